@@ -1,0 +1,1 @@
+"""Methods that give each point to one centre: k-means and its robust relatives."""

@@ -1,0 +1,1 @@
+"""What every method shares: results, argument checks, compilation, seeding, the alternating loop."""

@@ -1,0 +1,1 @@
+"""Methods that work on a Gram matrix, and the pre-images of their centroids."""

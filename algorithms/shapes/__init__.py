@@ -1,0 +1,1 @@
+"""Fuzzy clustering with prototypes other than points: ellipsoids, lines, shells."""

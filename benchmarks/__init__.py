@@ -1,0 +1,1 @@
+"""Side-by-side timings against the fastest peers. Run them with ``python -m benchmarks``."""

@@ -1,0 +1,19 @@
+"""Run every ``bench_*.py``, or those named, and print Markdown tables."""
+
+import importlib
+import sys
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+available = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+if unknown := set(sys.argv[1:]) - set(available):
+    sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {', '.join(available)}")
+
+for name in sys.argv[1:] or available:
+    module = importlib.import_module(f"benchmarks.bench_{name}")
+    print(f"\n### {name}\n\n{module.__doc__.strip()}\n")
+    print("| work | robust-sweep | peer | ratio | target | note |\n|---|---|---|---|---|---|")
+    with threadpool_limits(1):
+        for row in module.rows():
+            print("|", " | ".join(row.cells()), "|", flush=True)

@@ -1,0 +1,14 @@
+from . import plot as plot
+from .analysis.bias import bias_curve as bias_curve
+from .analysis.bias import maximum_bias as maximum_bias
+from .analysis.breaking import breakdown as breakdown
+from .analysis.breaking import dissolution as dissolution
+from .analysis.influence import sensitivity_curve as sensitivity_curve
+from .analysis.ranking import compare as compare
+from .analysis.ranking import tune as tune
+from .data.dataset import Dataset as Dataset
+from .data.sample import Sample as Sample
+from .driver import run as run
+from .errors import SweepError as SweepError
+from .replaying import replay as replay
+from .store.reading import load as load

@@ -1,0 +1,1 @@
+"""Labelled summaries of stored cubes."""

@@ -1,0 +1,1 @@
+"""Clean datasets, their contamination, and the samples that methods are fitted to."""

@@ -1,0 +1,1 @@
+"""Running fits: the Dask cluster, the processes that fit, and what they measure."""

@@ -1,0 +1,1 @@
+"""From a study to the layout of its cubes and the fits that are still missing."""

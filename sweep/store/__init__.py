@@ -1,0 +1,1 @@
+"""The Zarr store: its format, its one writer, and reading it back."""
