@@ -1,29 +1,159 @@
-"""Where iterative methods start."""
+"""Where iterative methods start.
 
+Every seeding picks data points one at a time. It draws candidates with probability ∝ min(d, cap), where d is
+the squared distance to the nearest centre so far, and keeps the one that lowers Σ min(d, cap) most.
+With no cap that is greedy k-means++; with a vanishing cap and one candidate, a uniform draw.
+
+"robust" caps d at a multiple of its median, so that a group of points attracts a centre and a stray point
+does not. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data
+are not candidates at all.
+"""
+
+import math
 from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Rng, Rule, as_points
+from algorithms.core.compiled import compiled
+from algorithms.core.distances import distances_to, squared_distance, transposed
 from algorithms.core.fit import Floats
+from algorithms.core.selection import order_statistic
 from algorithms.core.sharing import shared
 
 SEEDINGS = ("robust", "random", "kmeans++")
 Init = Annotated[
     Literal["robust", "random", "kmeans++"] | ArrayLike,
-    Rule(f"one of {SEEDINGS} or an array of centres", lambda v: v in SEEDINGS if np.isscalar(v) else True),
+    Rule(
+        f"one of {SEEDINGS} or an array of centres",
+        lambda v: v in SEEDINGS if isinstance(v, str) else np.ndim(v) > 0,
+    ),
 ]
+
+# The core is a small ball with this share of the points: it can leave out 30% of outliers, but not one of
+# three equal clusters.
+CORE_SHARE = 0.68
+CORE_TRIALS = 12
+FENCE = 8.0  # in radii of the core; any nearer, and the small ones among unequal clusters fall outside
+CAPS = (16.0, 64.0, 4.0)  # in medians of d; starts take turns, since small clusters need a bold one
+POOL_PER_CLUSTER = 256  # "robust" looks for groups, and a subsample of this size shows them
+VANISHING = 1e-290
 
 
 def starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng) -> Floats:
     """(n_starts, n_clusters, n_features) starting centres, the caller's to overwrite."""
+    require_distinct(X, n_clusters)
     if not isinstance(init, str):
-        return as_points(init, "init")[None].copy()
-    seed = int(np.random.default_rng(rng).integers(2**63))
+        centers = as_points(init, "init")
+        if centers.shape != (wanted := (n_clusters, X.shape[1])):
+            raise ValueError(f"init must have shape (n_clusters, n_features) = {wanted}, not {centers.shape}")
+        return centers[None].copy()
+    seed = np.random.default_rng(rng).bit_generator.random_raw()
+    key = ("starts", n_clusters, init, n_init, seed)
+    return shared(X, key, lambda: _draw(X, n_clusters, init, n_init, np.random.default_rng(seed))).copy()
 
-    def draw() -> Floats:
-        generator = np.random.default_rng(seed)
-        return X[np.array([generator.choice(len(X), n_clusters, replace=False) for _ in range(n_init)])]
 
-    return shared(X, ("starts", n_clusters, init, n_init, seed), draw).copy()
+def require_distinct(X: Floats, n_clusters: int) -> None:
+    if n_clusters > len(X):
+        raise ValueError(f"n_clusters = {n_clusters} is more than the {len(X)} points")
+    if (found := _count_distinct(X, int(n_clusters))) < n_clusters:
+        raise ValueError(f"n_clusters = {n_clusters} is more than the {found} distinct points")
+
+
+def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator) -> Floats:
+    if init == "robust":
+        pool, core = _pool(X, n_clusters, generator)
+        draws = generator.random((n_init, n_clusters, 3 + int(2 * math.log(n_clusters))))
+        return _greedy(pool, draws, max(core, VANISHING), 0.0)
+    if init == "random":
+        return _greedy(X, generator.random((n_init, n_clusters, 1)), VANISHING, VANISHING)
+    draws = generator.random((n_init, n_clusters, 2 + int(math.log(n_clusters))))
+    return _greedy(X, draws, VANISHING, np.inf)
+
+
+def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[Floats, float]:
+    """The points that may become centres, and the squared radius of the core."""
+    size = POOL_PER_CLUSTER * max(n_clusters, 8)
+    sample = X if len(X) <= size else X[generator.choice(len(X), size, replace=False)]
+    distances, core = _core(sample, generator.random(CORE_TRIALS))
+    inside = sample.compress(distances <= FENCE**2 * core, axis=0)
+    return inside if _count_distinct(inside, int(n_clusters)) == n_clusters else X, core
+
+
+@compiled
+def _core(X: Floats, draws: Floats) -> tuple[Floats, float]:
+    """Squared distances from the drawn point with the smallest core around it, and its squared radius."""
+    columns = transposed(X)
+    best, trial, core = np.empty(len(X)), np.empty(len(X)), np.inf
+    for draw in draws:
+        distances_to(columns, X[int(draw * len(X))], trial)
+        radius = order_statistic(trial, int(CORE_SHARE * len(X)))
+        if radius <= core:
+            best, trial, core = trial, best, radius
+    return best, core
+
+
+@compiled
+def _count_distinct(X: Floats, enough: int) -> int:
+    rows, found = np.empty(enough, np.int64), 0
+    for j in range(len(X)):
+        i = 0
+        while i < found and squared_distance(X, j, X, rows[i]) > 0:
+            i += 1
+        if i == found:
+            rows[found] = j
+            found += 1
+            if found == enough:
+                break
+    return found
+
+
+@compiled
+def _greedy(X: Floats, draws: Floats, first_cap: float, later_cap: float) -> Floats:
+    """Starts from uniform ``draws``, (n_starts, n_clusters, n_candidates). A cap of 0 follows the median."""
+    n_starts, n_clusters, _ = draws.shape
+    columns, nearest = transposed(X), np.empty(len(X))
+    centers = np.empty((n_starts, n_clusters, X.shape[1]))
+    for start in range(n_starts):
+        nearest[:] = np.inf
+        for i in range(n_clusters):
+            cap = later_cap if i else first_cap
+            if cap == 0:
+                median = order_statistic(nearest, len(X) // 2)
+                cap = CAPS[start % len(CAPS)] * median if median > 0 else np.inf
+            chosen = _add_center(X, columns, nearest, cap, draws[start, i])
+            for f in range(X.shape[1]):
+                centers[start, i, f] = X[chosen, f]
+    return centers
+
+
+@compiled
+def _add_center(X: Floats, columns: Floats, nearest: Floats, cap: float, draws: Floats) -> int:
+    """The row of the best candidate; ``nearest`` is brought up to date."""
+    n = len(X)
+    cumulative, best, trial = np.empty(n), np.empty(n), np.empty(n)
+    total = 0.0
+    for j in range(n):
+        total += min(nearest[j], cap)
+        cumulative[j] = total
+    chosen, lowest = -1, np.inf
+    for draw in draws:
+        candidate = _first_above(cumulative, draw * total)
+        distances_to(columns, X[candidate], trial)
+        potential = 0.0
+        for j in range(n):
+            potential += min(trial[j], nearest[j], cap)
+        if chosen < 0 or potential < lowest:
+            best, trial, chosen, lowest = trial, best, candidate, potential
+    for j in range(n):
+        nearest[j] = min(nearest[j], best[j])
+    return chosen
+
+
+@compiled(inline="always")
+def _first_above(ascending: Floats, value: float) -> int:
+    count = 0
+    for j in range(len(ascending) - 1):  # a vectorised count beats bisection's mispredicted branches
+        count += ascending[j] <= value
+    return count

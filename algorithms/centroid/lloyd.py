@@ -1,0 +1,185 @@
+"""k-means by Lloyd's iteration.
+
+The iterates are Lloyd's own, but most points are not looked at. Each carries its slack, the distance to its
+second-nearest centre less that to its nearest, and cannot change cluster until the centres have moved
+that far (Hamerly, 2010).
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
+from algorithms.core.compiled import compiled
+from algorithms.core.distances import cluster_means, distances_to, squared_distance
+from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.partition import reseed_empty
+from algorithms.core.seeding import Init, starts
+
+BLOCK = 232  # points compared at a time: they fit the first-level cache, and rows do not alias in it
+
+
+@checked
+def kmeans(
+    X: ArrayLike,
+    n_clusters: Count,
+    *,
+    init: Init = "robust",
+    n_init: Count = 10,
+    max_iter: Count = 300,
+    tol: NonNegative = 0.0,
+    rng: Rng = None,
+) -> Fit:
+    """k-means: minimise the sum of squared distances to the nearest centre.
+
+    A start ends when at most the share ``tol`` of the points changes cluster.
+    """
+    points = as_points(X)
+    centers = starts(points, n_clusters, init, n_init, rng)
+    best, labels, objective, n_iter, converged = _best_start(points, centers, int(max_iter), float(tol))
+    return Fit(centers[best], labels, objective=objective, n_iter=n_iter, converged=converged)
+
+
+@compiled
+def _best_start(
+    X: Floats, centers: Floats, max_iter: int, tol: float
+) -> tuple[int, Labels, float, int, bool]:
+    labels, best_labels = np.empty(len(X), np.int64), np.empty(len(X), np.int64)
+    best, lowest, best_n_iter, best_converged = 0, np.inf, 0, False
+    for start in range(len(centers)):
+        own = centers[start]
+        n_iter, converged = _lloyd(X, own, labels, max_iter, tol)
+        objective = 0.0
+        for j in range(len(X)):
+            objective += squared_distance(X, j, own, labels[j])
+        if start == 0 or objective < lowest:
+            best, lowest, best_n_iter, best_converged = start, objective, n_iter, converged
+            labels, best_labels = best_labels, labels
+    return best, best_labels, lowest, best_n_iter, best_converged
+
+
+@compiled
+def _lloyd(X: Floats, centers: Floats, labels: Labels, max_iter: int, tol: float) -> tuple[int, bool]:
+    """Iterate in place. Returns the number of updates of the centres, and whether they settled."""
+    n, n_clusters = len(X), len(centers)
+    slack, drift = np.zeros(n), np.zeros(n_clusters)
+    rows, nearest = np.empty(n, np.int64), np.empty(n, np.int64)
+    sizes, pull = np.zeros(n_clusters, np.int64), np.zeros(centers.shape)
+    labels[:] = 0
+    sizes[0] = n
+    n_iter, afresh = 0, False
+    while True:
+        due = rows[: _spend_slack(slack, labels, drift, rows)]
+        _find_nearest(X, due, centers, nearest, slack)
+        moved = _move(X, due, nearest, centers, labels, sizes, pull, n_iter > 0)
+        reseeded = _reseed(X, centers, labels, sizes, slack)
+        settled = n_iter > 0 and moved <= tol * n and not reseeded
+        if (settled and afresh) or n_iter == max_iter:
+            return n_iter, settled
+        # Running means keep the rounding error of an outlier that has passed through, so the last are exact.
+        afresh = settled or reseeded or n_iter == 0 or n_iter == max_iter - 1
+        _update_centers(X, labels, sizes, pull, afresh, centers, drift)
+        n_iter += 1
+
+
+@compiled
+def _spend_slack(slack: Floats, labels: Labels, drift: Floats, rows: Labels) -> int:
+    """Lower each point's slack, list in ``rows`` the points that have none left, and count them."""
+    count = np.uint64(0)
+    for j in range(len(slack)):
+        left = slack[j] - drift[np.uint64(labels[j])]
+        slack[j] = left
+        rows[count] = j
+        count += np.uint64(left <= 0)
+    return int(np.int64(count))
+
+
+@compiled
+def _find_nearest(X: Floats, rows: Labels, centers: Floats, nearest: Labels, slack: Floats) -> None:
+    """Write the nearest centre of ``X[rows[r]]`` to ``nearest[r]``, and renew that point's slack."""
+    columns, work = np.empty((X.shape[1], BLOCK)), np.empty((3, BLOCK))
+    for begin in range(0, len(rows), BLOCK):
+        block, found = rows[begin : begin + BLOCK], nearest[begin:]
+        size = len(block)
+        first, second, trial = work[0], work[1], work[2][:size]
+        for r in range(size):
+            j = np.uint64(block[r])
+            for f in range(X.shape[1]):
+                columns[f, r] = X[j, f]
+        for r in range(size):
+            first[r], second[r], found[r] = np.inf, np.inf, 0
+        for i in range(len(centers)):
+            distances_to(columns, centers[i], trial)
+            for r in range(size):
+                new, old = trial[r], first[r]
+                found[r] = i if new < old else found[r]
+                first[r], second[r] = min(new, old), min(second[r], max(new, old))
+        for r in range(size):
+            trial[r] = math.sqrt(second[r]) - math.sqrt(first[r])
+        for r in range(size):
+            slack[np.uint64(block[r])] = trial[r]
+
+
+@compiled
+def _move(
+    X: Floats,
+    rows: Labels,
+    nearest: Labels,
+    centers: Floats,
+    labels: Labels,
+    sizes: Labels,
+    pull: Floats,
+    pulling: bool,
+) -> int:
+    """Relabel, and count the changes. ``pull`` gathers each cluster's Σ(x − centre), which was 0."""
+    moved = 0
+    for r in range(len(rows)):
+        j = rows[r]
+        old, new = labels[j], nearest[r]
+        if old == new:
+            continue
+        moved += 1
+        labels[j] = new
+        sizes[old] -= 1
+        sizes[new] += 1
+        if pulling:
+            for f in range(X.shape[1]):
+                pull[old, f] -= X[j, f] - centers[old, f]
+                pull[new, f] += X[j, f] - centers[new, f]
+    return moved
+
+
+@compiled
+def _reseed(X: Floats, centers: Floats, labels: Labels, sizes: Labels, slack: Floats) -> bool:
+    """Fill the empty clusters, and say whether there were any."""
+    for size in sizes:
+        if size == 0:
+            distances = np.empty(len(X))
+            for j in range(len(X)):
+                distances[j], slack[j] = squared_distance(X, j, centers, labels[j]), 0.0
+            reseed_empty(labels, distances, sizes)
+            return True
+    return False
+
+
+@compiled
+def _update_centers(
+    X: Floats, labels: Labels, sizes: Labels, pull: Floats, afresh: bool, centers: Floats, drift: Floats
+) -> None:
+    """Move the centres to their means. ``drift`` gets the most slack that this costs a point of each."""
+    n_clusters, n_features = centers.shape
+    means = np.empty(centers.shape)
+    if afresh:
+        cluster_means(X, labels, means)
+    largest = second = 0.0
+    for i in range(n_clusters):
+        step = 0.0
+        for f in range(n_features):
+            mean = means[i, f] if afresh else centers[i, f] + pull[i, f] / sizes[i]
+            step += (mean - centers[i, f]) ** 2
+            centers[i, f], pull[i, f] = mean, 0.0
+        drift[i] = math.sqrt(step)
+        largest, second = max(largest, drift[i]), max(second, min(largest, drift[i]))
+    for i in range(n_clusters):
+        drift[i] += second if drift[i] == largest else largest
