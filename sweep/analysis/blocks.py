@@ -1,0 +1,76 @@
+"""Reduce arrays that may not fit in memory, a block of whole stored chunks at a time."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from sweep.errors import SweepError
+
+Array = NDArray[Any]
+BLOCK_VALUES = 1 << 20
+
+
+def reduce_blocks(
+    function: Callable[..., Mapping[str, Array]], arrays: Sequence[xr.DataArray], over: Sequence[str]
+) -> xr.Dataset:
+    """Gather ``function(*blocks)``, which reduces the dimensions ``over``, into a labelled Dataset.
+
+    Each block has the dimensions that remain, then ``over``, with length one wherever its array lacks a
+    dimension of ``over``. A result may keep leading dimensions of ``over``.
+    """
+    sizes = {str(dim): size for array in arrays for dim, size in array.sizes.items()}
+    if empty := [dim for dim, size in sizes.items() if not size]:
+        raise SweepError(f"The selection holds no value of {empty[0]!r}.")
+    outer = [dim for dim in sizes if dim not in over]
+    results: dict[str, Array] = {}
+    for region in regions(arrays[0], sizes, outer):
+        blocks = [read(array, region, over) for array in arrays]
+        # Failed fits are infinite and empty cells divide by zero, by design.
+        with np.errstate(all="ignore"):
+            reduced = function(*blocks)
+        for name, values in reduced.items():
+            if name not in results:
+                shape = (*(sizes[dim] for dim in outer), *values.shape[len(outer) :])
+                results[name] = np.empty(shape, values.dtype)
+            results[name][tuple(region.values())] = values
+    return labelled(results, [*outer, *over], arrays)
+
+
+def labelled(results: Mapping[str, Array], dims: list[str], arrays: Sequence[xr.DataArray]) -> xr.Dataset:
+    kept = dims[: max(values.ndim for values in results.values())]
+    coords = {
+        name: coord.compute()
+        for array in reversed(arrays)
+        for name, coord in array.coords.variables.items()
+        if set(coord.dims) <= set(kept) and name not in dims[len(kept) :]
+    }
+    if clashes := [name for name in results if name in coords]:
+        raise SweepError(f"The axis {clashes[0]!r} has the name of a result. Rename it with cube.rename().")
+    return xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, coords)
+
+
+def regions(array: xr.DataArray, sizes: Mapping[str, int], outer: list[str]) -> Iterator[dict[str, slice]]:
+    """Slices of the ``outer`` dimensions: one stored chunk, grown from the last dimension while it fits."""
+    stored = array.encoding.get("preferred_chunks", {})
+    steps = {dim: min(stored.get(dim, 1), size) if dim in outer else size for dim, size in sizes.items()}
+    for dim in outer:  # where one row of chunks is already too much, chunks are read more than once
+        excess = math.ceil(math.prod(steps.values()) / (4 * BLOCK_VALUES))
+        steps[dim] = math.ceil(steps[dim] / excess)
+    for dim in reversed(outer):
+        steps[dim] = min(sizes[dim], steps[dim] * max(1, BLOCK_VALUES // math.prod(steps.values())))
+    for corner in product(*(range(0, sizes[dim], steps[dim]) for dim in outer)):
+        yield {
+            dim: slice(start, min(start + steps[dim], sizes[dim]))
+            for dim, start in zip(outer, corner, strict=True)
+        }
+
+
+def read(array: xr.DataArray, region: Mapping[str, slice], over: Sequence[str]) -> Array:
+    block = array.variable.isel(region, missing_dims="ignore").compute()
+    shape = {dim: part.stop - part.start for dim, part in region.items()}
+    return block.set_dims(shape | {dim: block.sizes.get(dim, 1) for dim in over}).values

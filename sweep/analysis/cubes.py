@@ -1,0 +1,126 @@
+"""What every analysis accepts (a cube, a slice of one, or the tree) and what a cube's axes mean."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from sweep.errors import SweepError, suggestion
+
+Cubes = xr.DataTree | xr.Dataset | Mapping[str, xr.Dataset]
+PENDING, DONE, FAILED = 0, 1, 2
+
+
+def by_algorithm(cubes: Cubes) -> dict[str, xr.Dataset]:
+    """Each cube (or each result of an analysis) under its algorithm's label, as lazy as it came."""
+    if isinstance(cubes, xr.DataTree):
+        nodes = [node for node in cubes.leaves if node.has_data]
+        if not nodes:
+            raise SweepError("The store holds no cubes yet.")
+        return {str(node.attrs.get("algorithm", node.name)): node.to_dataset() for node in nodes}
+    if isinstance(cubes, xr.Dataset):
+        return {str(cubes.attrs.get("algorithm", "cube")): cubes}
+    if isinstance(cubes, Mapping) and cubes:
+        return {label: one_cube(cube) for label, cube in cubes.items()}
+    raise SweepError(
+        f"Expected a cube, a slice of one, or the tree from sweep.load(store), not a {type(cubes).__name__}."
+    )
+
+
+def one_cube(cubes: Cubes) -> xr.Dataset:
+    found = by_algorithm(cubes)
+    if len(found) > 1:
+        raise SweepError(f"Expected one cube, such as cubes[{next(iter(found))!r}], not {len(found)}.")
+    return next(iter(found.values()))
+
+
+def for_each(cubes: Cubes, analyse: Callable[[xr.Dataset], xr.Dataset]) -> Any:
+    """The analysis of one cube as a Dataset, or of several as a tree with a node for each."""
+    if isinstance(cubes, xr.DataTree) and cubes.children:
+        nodes = {node.relative_to(cubes): node.to_dataset() for node in cubes.leaves if node.has_data}
+    elif isinstance(cubes, dict):
+        nodes = {label: cube.assign_attrs(algorithm=label) for label, cube in by_algorithm(cubes).items()}
+    else:
+        cube = one_cube(cubes)
+        return described_like(analyse(cube), cube)
+    return xr.DataTree.from_dict({path: described_like(analyse(cube), cube) for path, cube in nodes.items()})
+
+
+def described_like(result: xr.Dataset, cube: xr.Dataset) -> xr.Dataset:
+    """Results keep the attributes that name their axes, so the functions below work on them too."""
+    kept = ("algorithm", "kind", "sample_axes", "setting_axes", "applies")
+    return result.assign_attrs({key: cube.attrs[key] for key in kept if key in cube.attrs})
+
+
+def variable_of(cube: xr.Dataset, name: str, *axes: str) -> xr.DataArray:
+    """A variable that has all of ``axes``. One that was selected away comes back with length one."""
+    label = cube.attrs.get("algorithm", "the cube")
+    if name not in cube.data_vars:
+        raise SweepError(f"{label} has no variable {name!r}. {suggestion(name, cube.data_vars)}")
+    for axis in axes:
+        if axis not in cube.coords and axis not in cube.dims:
+            raise SweepError(f"This analysis needs the axis {axis!r}, which {label} does not have.")
+    return cube[name]
+
+
+def sample_axes(cube: xr.Dataset) -> list[str]:
+    """The dimensions that decide the data, ``epsilon`` and ``repeat`` included."""
+    return [axis for axis in cube.attrs.get("sample_axes", ()) if axis in cube.dims]
+
+
+def setting_axes(cube: xr.Dataset) -> list[str]:
+    """The dimensions that decide the fit."""
+    return [axis for axis in cube.attrs.get("setting_axes", ()) if axis in cube.dims]
+
+
+def applies(cube: xr.Dataset, axis: str) -> xr.DataArray:
+    """Where cells depend on ``axis``: for ``sigma``, true along the Gaussian kernel alone."""
+    takers = json.loads(cube.attrs.get("applies", "{}")).get(axis)
+    if not takers or any(parent not in cube.coords for parent in takers):
+        return xr.DataArray(True)
+    taken = xr.DataArray(False)
+    for parent, labels in takers.items():
+        taken = taken | (cube[parent].reset_coords(drop=True).isin(labels) & applies(cube, parent))
+    return taken
+
+
+def distinct(cube: xr.Dataset, axes: Iterable[str]) -> xr.DataArray:
+    """A mask over ``axes`` that keeps one copy of each fit: the linear kernel at the first σ only."""
+    axes = list(axes)
+    mask = xr.DataArray(True)
+    for axis in axes:
+        mask = mask & (applies(cube, axis) | xr.DataArray(np.arange(cube.sizes[axis]) == 0, dims=axis))
+    return mask.any([dim for dim in mask.dims if dim not in axes]).transpose(*axes)
+
+
+def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:
+    """Each distinct combination of values on ``axes``, ready for ``cube.sel``."""
+    values = {axis: cube[axis].values.tolist() for axis in axes}
+    return [
+        {axis: values[axis][index] for axis, index in zip(values, position, strict=True)}
+        for position in np.argwhere(distinct(cube, values).values)
+    ]
+
+
+def in_force(cube: xr.Dataset, values: Mapping[str, Any]) -> dict[str, Any]:
+    """``values`` without the axes that their fit ignores."""
+    rules = json.loads(cube.attrs.get("applies", "{}"))
+    known = {str(name): coord.item() for name, coord in cube.coords.items() if not coord.ndim} | dict(values)
+
+    def matters(axis: str) -> bool:
+        return not rules.get(axis) or any(
+            parent not in known or (known[parent] in labels and matters(parent))
+            for parent, labels in rules[axis].items()
+        )
+
+    return {axis: value for axis, value in values.items() if matters(axis)}
+
+
+def describe(values: Mapping[str, Any]) -> str:
+    """Coordinates as text: ``kernel=gaussian, sigma=0.25``."""
+    return ", ".join(
+        f"{axis}={value:g}" if isinstance(value, float) else f"{axis}={value}"
+        for axis, value in values.items()
+    )
