@@ -1,0 +1,48 @@
+"""Context weights: how much each point counts."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.core.checks import Rule
+from algorithms.core.distances import squared_distances
+from algorithms.core.fit import Floats
+from algorithms.core.noise import cluster_radius, neighbourhoods, probes
+from algorithms.core.sharing import shared
+
+RULES = ("density", "uniform")
+Context = Annotated[
+    Literal["density", "uniform"] | ArrayLike | Callable[[Floats], ArrayLike],
+    Rule(
+        f"one of {RULES}, an array with a weight per point, or a function of X that returns one",
+        lambda v: v in RULES if isinstance(v, str) else callable(v) or np.ndim(v) == 1,
+    ),
+]
+CHUNK = 512  # points whose distances to the probes are held at once
+
+
+def context_weights(X: Floats, n_clusters: int, context: Context) -> Floats:
+    if isinstance(context, str):
+        if context == "uniform":
+            return np.ones(len(X))
+        return shared(X, ("density weights", n_clusters), lambda: _density(X, n_clusters))
+    weights = np.array(context(X.copy()) if callable(context) else context, dtype=np.float64)
+    if weights.shape != (len(X),):
+        raise ValueError(f"context must give one weight per point, shape {(len(X),)}, not {weights.shape}")
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise ValueError(f"context weights must be finite and at least 0, but row {row} has {weights[row]}")
+    if np.count_nonzero(weights) < n_clusters:
+        raise ValueError(f"context must give weight to at least n_clusters = {n_clusters} points")
+    return weights
+
+
+def _density(X: Floats, n_clusters: int) -> Floats:
+    """min(1, (cluster radius / the point's own neighbourhood)⁴): a far point's cost falls with distance."""
+    sample, typical = X[probes(len(X), n_clusters)], cluster_radius(X, n_clusters) ** 2
+    reach = np.empty(len(X))
+    for first in range(0, len(X), CHUNK):
+        rows = slice(first, first + CHUNK)
+        reach[rows] = neighbourhoods(squared_distances(X[rows], sample), n_clusters)
+    return np.square(typical / np.maximum(reach, typical))
