@@ -1,0 +1,236 @@
+"""Two solvers of min ‖K − HHᵀ‖² over H ≥ 0.
+
+Arrays hold Hᵀ, (n_starts, n_clusters, n). The starts advance together, so that an iteration reads K once, in
+one matrix product. With P = KH and S = HᵀH, the objective is ‖K‖² − 2⟨H, P⟩ + ‖S‖², and its gradient 4(HS − P).
+"""
+
+import numpy as np
+
+from algorithms.core.compiled import compiled
+from algorithms.core.fit import Floats, Labels
+from algorithms.kernel_methods.gram import Gram
+
+Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its objective, iterations, converged
+
+FLOOR = 1e-100  # stands for 0: it keeps clear of denormals, and a column can grow back from it
+WARM_UP = 20
+STEP = 0.6  # both factors of HHᵀ move, so a whole step overshoots twofold; momentum is stable below 2/3
+SCREEN = 1e-6  # a start that trails is dropped once a step promises less than this share of its objective
+ROUNDING = 1e-15  # of ‖K‖²: the noise in an objective
+
+
+def multiplicative(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
+    """H ← H ∘ (½ + ½ KH / HHᵀH), of Ding, He and Simon (2005). A negative entry of KH counts as 0."""
+    n_iter, live = _multiply(gram, H, max_iter, tol)
+    overlaps = H @ H.mT
+    fitted = 2 * np.sum(H * _products(gram, H), axis=(1, 2)) - np.sum(overlaps**2, axis=(1, 2))
+    return _best(H, gram.squared_norm - fitted, n_iter, live)
+
+
+def accelerated(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
+    """Steps toward argmin ‖K − THᵀ‖² over T ≥ 0, with Nesterov's momentum, restarted when it misleads.
+
+    Solving for T divides by S, which undoes the poor conditioning of a wide kernel. Such bold steps would
+    settle in the optimum nearest to the start. So a few multiplicative updates come first: they let the
+    columns drift to the densest groups, which at a small σ gives the lower objective.
+    """
+    n_iter, _ = _multiply(gram, H, min(WARM_UP, max_iter - 1), 0.0)
+    trials, history = H.copy(), np.empty((len(H), 2, *H.shape[1:]))
+    objectives, steps, streaks = np.full(len(H), np.inf), np.full(len(H), STEP), np.zeros(len(H))
+    live = np.arange(len(H))
+    while len(live) and n_iter[live[0]] < max_iter:
+        n_iter[live] += 1
+        P = _products(gram, trials[live])
+        live = _advance(live, P, trials, H, history, objectives, steps, streaks, gram.squared_norm, tol)
+    return _best(H, objectives, n_iter, live)
+
+
+def _products(gram: Gram, H: Floats) -> Floats:
+    return gram.times(H.reshape(-1, H.shape[2])).reshape(H.shape)
+
+
+def _best(H: Floats, objectives: Floats, n_iter: Labels, live: Labels) -> Solution:
+    best = objectives.argmin()
+    return H[best].copy(), max(float(objectives[best]), 0.0), int(n_iter[best]), best not in live
+
+
+def _multiply(gram: Gram, H: Floats, max_iter: int, tol: float) -> tuple[Labels, Labels]:
+    """Update in place. Returns each start's iterations, and the starts that have not converged."""
+    n_iter, live = np.zeros(len(H), np.int64), np.arange(len(H))
+    for _ in range(max_iter):
+        live = _multiply_once(live, _products(gram, H[live]), H, n_iter, tol)
+        if len(live) == 0:
+            break
+    return n_iter, live
+
+
+@compiled
+def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol: float) -> Labels:
+    _, k, n = P.shape
+    S, fitted, n_live = np.empty((k, k)), np.empty((k, n)), 0
+    for slot in range(len(live)):
+        start = live[slot]
+        H = factors[start]
+        _overlaps(H, S)
+        _combine(S, H, fitted)
+        change = size = 0.0
+        for i in range(k):
+            size += S[i, i]
+            for j in range(n):
+                new = max(H[i, j] * (0.5 + 0.5 * max(P[slot, i, j], 0.0) / fitted[i, j]), FLOOR)
+                change += (new - H[i, j]) ** 2
+                H[i, j] = new
+        n_iter[start] += 1
+        live[n_live] = start
+        n_live += change >= tol * tol * size
+    return live[:n_live]
+
+
+@compiled
+def _advance(
+    live: Labels,
+    P: Floats,
+    trials: Floats,
+    accepted: Floats,
+    history: Floats,
+    objectives: Floats,
+    steps: Floats,
+    streaks: Floats,
+    squared_norm: float,
+    tol: float,
+) -> Labels:
+    """Accept or refuse each live start's trial, and propose the next. Returns the starts that go on."""
+    _, k, n = P.shape
+    S, work, n_live = np.empty((k, k)), np.empty((3, k, n)), 0
+    noise, lowest = ROUNDING * squared_norm, np.inf
+    for objective in objectives:
+        lowest = min(lowest, objective)
+    for slot in range(len(live)):
+        start = live[slot]
+        trial, direction, last = trials[start], history[start, 0], history[start, 1]
+        _overlaps(trial, S)
+        objective = squared_norm - 2 * _inner(trial, P[slot]) + _inner(S, S)
+        if objective <= objectives[start] + noise:
+            objectives[start], steps[start] = objective, min(2 * steps[start], STEP)
+            _copy(trial, accepted[start])
+            promise = _direction(trial, P[slot], S, direction, work)
+            wanted = max(tol * tol, SCREEN if objective > lowest + noise else 0.0)
+            if promise <= wanted * objective + 0.1 * noise:
+                continue
+        else:  # blame the momentum if there was any, and otherwise the step
+            steps[start] *= 0.25 if streaks[start] <= 1 else 1.0
+            streaks[start] = 0
+        streaks[start] = _propose(accepted[start], direction, steps[start], streaks[start], last, trial)
+        live[n_live] = start
+        n_live += 1
+    return live[:n_live]
+
+
+@compiled
+def _propose(H: Floats, direction: Floats, step: float, streak: float, last: Floats, trial: Floats) -> float:
+    """Step from H, and go on along the way from the ``last`` such point. Returns the new streak of steps."""
+    k, n = H.shape
+    if streak == 0:
+        _copy(H, last)
+    agreement = 0.0
+    for i in range(k):
+        for j in range(n):
+            agreement += direction[i, j] * (H[i, j] + step * direction[i, j] - last[i, j])
+    streak = streak if agreement > 0 else 0.0
+    momentum = streak / (streak + 2)
+    for i in range(k):
+        for j in range(n):
+            new = H[i, j] + step * direction[i, j]
+            trial[i, j] = max(new + momentum * (new - last[i, j]), FLOOR)
+            last[i, j] = new
+    return streak + 1
+
+
+@compiled
+def _direction(H: Floats, P: Floats, S: Floats, direction: Floats, work: Floats) -> float:
+    """Write T − H, and return the fall in the objective that it promises.
+
+    A point's row of T is its least-squares solution where that is non-negative, and otherwise comes from two
+    sweeps of coordinate descent. Both go downhill, and both stand still only at the constrained optimum.
+    """
+    k, n = H.shape
+    downhill, newton, pull = work[0], work[1], work[2, 0]
+    _combine(S, H, downhill)
+    ridge = 0.0
+    for i in range(k):
+        ridge += 1e-13 * S[i, i]
+        for j in range(n):
+            downhill[i, j], direction[i, j] = P[i, j] - downhill[i, j], 0.0
+    for i in range(k):
+        S[i, i] += ridge
+    for turn in range(2 * k):
+        i = turn % k
+        _combine(S[i : i + 1], direction, work[2, :1])
+        scale = 1.0 / S[i, i]
+        for j in range(n):
+            direction[i, j] = max(direction[i, j] + scale * (downhill[i, j] - pull[j]), -H[i, j])
+    _invert(S)
+    _combine(S, downhill, newton)
+    for j in range(n):
+        pull[j] = 0.0
+    for i in range(k):
+        for j in range(n):
+            pull[j] = min(pull[j], H[i, j] + newton[i, j])
+    for i in range(k):
+        for j in range(n):
+            bounded, free = direction[i, j], newton[i, j]
+            direction[i, j] = bounded if pull[j] < 0 else free
+    return _inner(direction, downhill)
+
+
+@compiled
+def _overlaps(H: Floats, S: Floats) -> None:
+    for a in range(len(H)):
+        for b in range(a + 1):
+            total = 0.0
+            for j in range(H.shape[1]):
+                total += H[a, j] * H[b, j]
+            S[a, b] = S[b, a] = total
+
+
+@compiled
+def _combine(A: Floats, B: Floats, out: Floats) -> None:
+    """out = AB, for a small A."""
+    for a in range(len(A)):
+        weight = A[a, 0]
+        for j in range(B.shape[1]):
+            out[a, j] = weight * B[0, j]
+        for b in range(1, len(B)):
+            weight = A[a, b]
+            for j in range(B.shape[1]):
+                out[a, j] += weight * B[b, j]
+
+
+@compiled
+def _invert(S: Floats) -> None:
+    """Gauss-Jordan in place. A positive definite matrix needs no pivoting."""
+    for pivot in range(len(S)):
+        scale, S[pivot, pivot] = 1.0 / S[pivot, pivot], 1.0
+        for b in range(len(S)):
+            S[pivot, b] *= scale
+        for a in range(len(S)):
+            if a != pivot:
+                multiple, S[a, pivot] = S[a, pivot], 0.0
+                for b in range(len(S)):
+                    S[a, b] -= multiple * S[pivot, b]
+
+
+@compiled
+def _inner(A: Floats, B: Floats) -> float:
+    total = 0.0
+    for i in range(len(A)):
+        for j in range(A.shape[1]):
+            total += A[i, j] * B[i, j]
+    return total
+
+
+@compiled
+def _copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        for j in range(source.shape[1]):
+            target[i, j] = source[i, j]
