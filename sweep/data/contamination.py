@@ -1,8 +1,8 @@
 """Contamination models: each draws ``n_outliers`` rows for the clean rows X.
 
-For a regression dataset, X holds the features and then the response. From the same ``rng``, fewer outliers are
-a prefix of more, and no direction depends on ``distance``, so neighbouring cells of a sweep differ only as
-their coordinates say.
+For a regression dataset, X holds the features and then the response. From the same ``rng``, fewer outliers
+are a prefix of more, and no direction depends on ``distance``, so neighbouring cells of a sweep differ only
+as their coordinates say.
 """
 
 from collections.abc import Callable

@@ -53,7 +53,7 @@ def _labelled(name: str) -> Dataset:
 @cache
 def _cells(name: str) -> NDArray[np.object_]:
     """A shipped table as text, header first, without its lines of credit."""
-    lines = (files("sweep.data") / "tables" / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+    lines = (files("sweep.data") / "measured" / f"{name}.csv").read_text(encoding="utf-8").splitlines()
     return np.array([line.split(",") for line in lines if not line.startswith("#")], dtype=object)
 
 

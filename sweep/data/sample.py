@@ -17,7 +17,7 @@ Truth = Literal["generator", "class means", "clean fit"]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """What a method is fitted to: the rows of ``clean``, then the outliers. ``y`` is a regression's response."""
+    """What a method is fitted to: the rows of ``clean``, then the outliers. ``y`` is any response."""
 
     clean: Dataset
     X: Floats

@@ -41,7 +41,7 @@ def validated(data: Dataset) -> Dataset:
     if coef is not None and y is None:
         raise SweepError("a dataset with coef needs the response y too.")
     labels, class_names = _classes(data, n_points, centers)
-    n_clusters = _count_clusters(data.n_clusters, len(class_names), n_points)
+    n_clusters = count_clusters(data.n_clusters, len(class_names), n_points)
     feature_names = _names("feature_names", data.feature_names, getattr(data.X, "columns", None), n_features)
     return Dataset(X, labels, centers, n_clusters, outlines, y, coef, feature_names, class_names)
 
@@ -65,7 +65,8 @@ def finite_array(name: str, value: Any, shape: tuple[int | str, ...]) -> Floats:
         index = np.argwhere(~fine)[0].tolist()
         place = "row {}, column {}".format(*index) if array.ndim == 2 else f"index {index}"
         raise SweepError(
-            f"{name} holds {array[tuple(index)]} at {place}; values must be finite and below {LARGEST_VALUE:g}."
+            f"{name} holds {array[tuple(index)]} at {place}; "
+            f"values must be finite and below {LARGEST_VALUE:g}."
         )
     return array
 
@@ -105,7 +106,8 @@ def _encoded(labels: Any) -> tuple[list[Any], Labels]:
     return values.tolist(), codes
 
 
-def _count_clusters(given: int | None, known: int, n_points: int) -> int | None:
+def count_clusters(given: int | None, known: int, n_points: int) -> int | None:
+    """``known`` counts the classes or true centres, and is 0 without them."""
     if given is None:
         return known or None
     if not whole_number(1).holds(given) or given > n_points:

@@ -1,0 +1,173 @@
+"""The config that ``sweep init --data`` writes for a file. Every guess in it has a comment."""
+
+import json
+import math
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from algorithms.core.fit import Floats
+from sweep.data.columns import as_classes, find_column, folded, looks_like_row_number
+from sweep.data.dataset import Dataset
+from sweep.data.files import dataset_from, reported
+from sweep.data.sample import prepare
+from sweep.data.tabular.formats import SeveralSheets, read_table
+from sweep.data.tabular.numbers import as_numbers, holds_words
+from sweep.data.tabular.table import Layout, Table
+from sweep.errors import SweepError
+
+NOTE = "# Note: "  # starts each comment about a guess, so that the command can repeat those on screen
+
+LABEL_NAME = re.compile(
+    r"(.*[ _.])?(labels?|class(es)?|cluster|group|target|category|species|variety|cultivar|type|klasse)"
+    r"([ _.]?(id|name))?"
+)
+MOST_CLASSES = 100
+MOST_UNNAMED_CODES = 10
+MOST_ROWS_FOR_A_GRAM_MATRIX = 1000
+LEAST_RANK = 100
+ROWS_FOR_DISTANCES = 1000
+
+TEMPLATE = """\
+# Which method, at which setting, still finds your clusters when a share of the rows is junk?
+# Run this file with `sweep run`, then read the answer with `sweep report`.
+seed = 0
+
+[grid]
+dataset   = {name}
+algorithm = ["kmeans", "trimmed_kmeans", "noise_clustering", "kernel_kmeans", "symnmf"]
+epsilon   = [0, 0.1, 0.2, 0.3]   # share of junk, added at random within the data's range
+trim      = [0.1, 0.2, 0.3]      # share of the rows that trimmed_kmeans leaves out
+kernel    = "gaussian"
+# Powers of 2, from below the distances between near rows to above the median distance, after scaling.
+sigma     = {{ log2 = [{low}, {high}] }}
+{rank}repeat    = 10
+
+[dataset.{name}]
+{settings}
+scale = "standard"   # each column to mean 0 and deviation 1; or "minmax", or "none"
+"""
+
+
+def config_for_data(data: Path, config_folder: Path, *, label: str | None, n_clusters: int | None) -> str:
+    """TOML that compares methods on the file ``data``, for a config to be saved in ``config_folder``."""
+    path = Path(os.path.relpath(data.parent.resolve() / data.name, config_folder.resolve()))
+    settings = [_setting("path", path.as_posix())]
+    with reported(f"{data}: "):
+        table = _read(data, settings)
+        label = _settle_label(table, label, n_clusters, settings)
+        ignore = _settle_ignored(table, label, settings)
+        dataset = dataset_from(table, label, None, ignore, n_clusters, "drop")
+        if dropped := len(table.cells) - len(dataset.X):
+            note = f"{dropped:,} of {len(table.cells):,} rows have a missing value and are left out."
+            settings.append(_setting("missing", "drop", f"{note} Without this line, a run names the first."))
+        low, high = _sigma_exponents(prepare(dataset, "standard").X)
+    return TEMPLATE.format(
+        name=_toml(data.stem), low=low, high=high, rank=_rank(dataset), settings="\n".join(settings)
+    )
+
+
+def _read(data: Path, settings: list[str]) -> Table:
+    try:
+        return read_table(data, Layout())
+    except SeveralSheets as sheets:
+        settings.append(
+            _setting("sheet", sheets.largest, f"{sheets.largest!r} is the largest of the sheets.")
+        )
+        return read_table(data, Layout(sheet=sheets.largest))
+
+
+def _settle_label(table: Table, label: str | None, n_clusters: int | None, settings: list[str]) -> str | None:
+    if label is not None:
+        label = find_column(label, table.cells.columns)
+        settings.append(_setting("label", label))
+        return label
+    candidates = _label_candidates(table)
+    fitting = [name for name, count in candidates.items() if n_clusters in (None, count)]
+    if len(fitting) == 1:
+        (label,) = fitting
+        note = f"column {label!r} is taken to hold the true classes, of which it has {candidates[label]}."
+        settings.append(_setting("label", label, note))
+    elif n_clusters is not None:
+        note = "without a label, bias is measured from each method's own fit to the clean rows."
+        settings.append(_setting("n_clusters", n_clusters, note))
+    else:
+        found = " or ".join(map(repr, fitting)) + " may hold" if fitting else "no column seems to hold"
+        raise SweepError(f"{found} the true classes. Pass --label COLUMN, or --clusters N if there are none.")
+    return label
+
+
+def _label_candidates(table: Table) -> dict[str, int]:
+    """Columns with few values, and how many: those named like a label, else text, else codes at an edge."""
+    cells = table.cells
+    most = min(MOST_CLASSES, len(cells) // 2)
+    few = [name for name in cells if 2 <= cells[name].nunique() <= most]
+    named = [name for name in few if LABEL_NAME.fullmatch(folded(name))]
+    text = [name for name in few if holds_words(cells[name])]
+    found = named or text or _coded_classes(table, few)
+    return {name: len(as_classes(cells[name], table.decimal)[1]) for name in found}
+
+
+def _coded_classes(table: Table, names: list[str]) -> list[str]:
+    """Columns of 0, 1, 2, ... or 1, 2, 3, ...; a single one counts only as the first or last column."""
+
+    def is_coded(name: str) -> bool:
+        values = np.unique(as_numbers(table.cells[name].dropna(), table.decimal))
+        values = values[~np.isnan(values)]
+        return 2 <= len(values) <= MOST_UNNAMED_CODES and values[0] in (0, 1) and all(np.diff(values) == 1)
+
+    coded = list(filter(is_coded, names))
+    return coded if len(coded) > 1 else [name for name in coded if name in table.cells.columns[[0, -1]]]
+
+
+def _settle_ignored(table: Table, label: str | None, settings: list[str]) -> list[str]:
+    reasons = {name: reason for name in table.cells if name != label and (reason := _why_unfit(table, name))}
+    if reasons:
+        note = "; ".join(f"{name!r} {reason}" for name, reason in reasons.items())
+        settings.append(_setting("ignore", list(reasons), f"columns left out: {note}."))
+    return list(reasons)
+
+
+def _why_unfit(table: Table, name: str) -> str:
+    column = table.cells[name]
+    if holds_words(column):
+        return "holds text"
+    values = as_numbers(column, table.decimal)
+    if np.isnan(values).all():
+        return "is empty"
+    if looks_like_row_number(name, values):
+        return "looks like a row number"
+    if LABEL_NAME.fullmatch(folded(name)) and column.nunique() <= MOST_CLASSES and not (values % 1 > 0).any():
+        return "looks like classes"
+    return ""
+
+
+def _sigma_exponents(X: Floats) -> tuple[int, int]:
+    """From half the 5% quantile of the distances between distinct rows to twice their median."""
+    rows = np.random.default_rng(0).permutation(len(X))[:ROWS_FOR_DISTANCES]
+    distances = pdist(X[rows])
+    if not distances.any():
+        raise SweepError("its rows are all alike, so there is nothing to cluster.")
+    near, median = np.quantile(distances[distances > 0], [0.05, 0.5])
+    near = min(max(near, median / 32), median / 2)  # between five and nine values
+    return math.floor(math.log2(near / 2)), math.ceil(math.log2(2 * median))
+
+
+def _rank(dataset: Dataset) -> str:
+    if len(dataset.X) <= MOST_ROWS_FOR_A_GRAM_MATRIX:
+        return ""
+    rank = max(LEAST_RANK, 10 * (dataset.n_clusters or 0))
+    note = f"with {len(dataset.X):,} rows the kernel is approximated, for speed. Without rank it is exact."
+    return f"{NOTE}{note}\nrank      = {rank}\n"
+
+
+def _setting(key: str, value: object, note: str = "") -> str:
+    return (f"{NOTE}{note}\n" if note else "") + f"{key} = {_toml(value)}"
+
+
+def _toml(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's, but for one control character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

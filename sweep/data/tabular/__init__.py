@@ -1,0 +1,1 @@
+"""How a file's bytes become named columns: formats, the header's place, and the spelling of numbers."""

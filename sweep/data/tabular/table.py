@@ -1,0 +1,73 @@
+"""A file's table, the options that say how to read it, and the limits on its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from sweep.errors import SweepError
+
+Mark = Literal[".", ","]
+
+MOST_BYTES = 500_000_000
+MOST_CELLS = 50_000_000
+MOST_COLUMNS = 10_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about a file. None means that it is found from the content."""
+
+    sheet: str | None = None
+    skip: int = 0
+    header: bool | None = None
+    separator: str | None = None
+    decimal: Mark | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """cells: columns of numbers or of stripped text, indexed by the row numbers that an editor shows.
+    decimal: the decimal mark of numbers that are still text, if known.
+    """
+
+    cells: pd.DataFrame
+    decimal: Mark | None = None
+
+
+def tidy_table(body: pd.DataFrame, header: Sequence[object], decimal: Mark | None = None) -> Table:
+    """Without blank rows and blank unnamed columns. Columns without a name are x1, x2, ... by position."""
+    body = body.set_axis(range(body.shape[1]), axis="columns")
+    for position, dtype in enumerate(body.dtypes):
+        if dtype.kind not in "iuf":
+            text = body[position].astype("str").str.strip()
+            body[position] = text.mask(text == "")
+    blank = body.isna().to_numpy()
+    given = [" ".join(str(name).split()) for name in header] + [""] * (body.shape[1] - len(header))
+    kept = [position for position, empty in enumerate(blank.all(axis=0)) if given[position] or not empty]
+    names = [given[position] or f"x{count}" for count, position in enumerate(kept, start=1)]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise SweepError(
+            f"two columns are named {twice!r}. Rename one, or set skip if that row is no header."
+        )
+    if blank.all():
+        raise SweepError("it has no rows of data.")
+    return Table(body[kept].loc[~blank.all(axis=1)].set_axis(names, axis="columns"), decimal)
+
+
+def check_bytes(size: int, what: str = "it", most: int = MOST_BYTES) -> None:
+    if size > most:
+        raise SweepError(
+            f"{what} takes {size / 1e6:,.0f} MB, and the limit is {most / 1e6:,.0f} MB. Use fewer rows."
+        )
+
+
+def check_shape(n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > MOST_CELLS or n_columns > MOST_COLUMNS:
+        raise SweepError(
+            f"it has {n_rows:,} rows of {n_columns:,} columns, and the limits are {MOST_CELLS:,} cells and "
+            f"{MOST_COLUMNS:,} columns. Use a part of it."
+        )
