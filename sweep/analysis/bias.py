@@ -67,4 +67,4 @@ def worst_case(bias: Array, status: Array, cases: Array, level: float) -> dict[s
     case = np.where(np.isinf(means).any(-1), (status == FAILED).sum(-1).argmax(-1), means.argmax(-1))
     worst, its_status = (np.take_along_axis(a, case[..., None, None], -2)[..., 0, :] for a in (bias, status))
     summary = summarise(worst, np.minimum(its_status, 1), level)  # failures count, as infinities
-    return summary | counts(status.reshape(*case.shape, -1)) | {"case": case}
+    return summary | counts(status, axes=2) | {"case": case}

@@ -23,13 +23,10 @@ def reduce_blocks(
     Each block has the dimensions that remain, then ``over``, with length one wherever its array lacks a
     dimension of ``over``. A result may keep leading dimensions of ``over``.
     """
-    sizes = {str(dim): size for array in arrays for dim, size in array.sizes.items()}
-    if empty := [dim for dim, size in sizes.items() if not size]:
-        raise SweepError(f"The selection holds no value of {empty[0]!r}.")
+    sizes = sizes_of(arrays)
     outer = [dim for dim in sizes if dim not in over]
     results: dict[str, Array] = {}
-    for region in regions(arrays[0], sizes, outer):
-        blocks = [read(array, region, over) for array in arrays]
+    for region, blocks in read_blocks(arrays, over, BLOCK_VALUES):
         # Failed fits are infinite and empty cells divide by zero, by design.
         with np.errstate(all="ignore"):
             reduced = function(*blocks)
@@ -41,28 +38,52 @@ def reduce_blocks(
     return labelled(results, [*outer, *over], arrays)
 
 
+def read_blocks(
+    arrays: Sequence[xr.DataArray], over: Sequence[str], n_values: int
+) -> Iterator[tuple[dict[str, slice], list[Array]]]:
+    """Each region of about ``n_values`` that is whole along ``over``, with every array's block of it."""
+    sizes = sizes_of(arrays)
+    # A running sweep writes values before their status, so a status read first never vouches for a blank.
+    order = sorted(range(len(arrays)), key=lambda index: arrays[index].name != "status")
+    for region in regions(arrays[0], sizes, [dim for dim in sizes if dim not in over], n_values):
+        blocks = {index: read(arrays[index], region, over) for index in order}
+        yield region, [blocks[index] for index in range(len(arrays))]
+
+
+def sizes_of(arrays: Sequence[xr.DataArray]) -> dict[str, int]:
+    sizes = {str(dim): size for array in arrays for dim, size in array.sizes.items()}
+    if empty := [dim for dim, size in sizes.items() if not size]:
+        raise SweepError(f"The selection holds no value of {empty[0]!r}.")
+    return sizes
+
+
 def labelled(results: Mapping[str, Array], dims: list[str], arrays: Sequence[xr.DataArray]) -> xr.Dataset:
     kept = dims[: max(values.ndim for values in results.values())]
+    found = [(name, coord) for array in arrays for name, coord in array.coords.variables.items()]
     coords = {
         name: coord.compute()
-        for array in reversed(arrays)
-        for name, coord in array.coords.variables.items()
-        if set(coord.dims) <= set(kept) and name not in dims[len(kept) :]
+        for name, coord in found
+        if set(coord.dims) <= set(kept) and (name not in dims or coord.dims == (name,))
     }
+    for name, coord in found:  # two slices may have selected different values
+        if name in coords and name not in dims and not coord.equals(coords[name]):
+            del coords[name]
     if clashes := [name for name in results if name in coords]:
         raise SweepError(f"The axis {clashes[0]!r} has the name of a result. Rename it with cube.rename().")
     return xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, coords)
 
 
-def regions(array: xr.DataArray, sizes: Mapping[str, int], outer: list[str]) -> Iterator[dict[str, slice]]:
+def regions(
+    array: xr.DataArray, sizes: Mapping[str, int], outer: list[str], n_values: int
+) -> Iterator[dict[str, slice]]:
     """Slices of the ``outer`` dimensions: one stored chunk, grown from the last dimension while it fits."""
     stored = array.encoding.get("preferred_chunks", {})
     steps = {dim: min(stored.get(dim, 1), size) if dim in outer else size for dim, size in sizes.items()}
     for dim in outer:  # where one row of chunks is already too much, chunks are read more than once
-        excess = math.ceil(math.prod(steps.values()) / (4 * BLOCK_VALUES))
+        excess = math.ceil(math.prod(steps.values()) / (4 * n_values))
         steps[dim] = math.ceil(steps[dim] / excess)
     for dim in reversed(outer):
-        steps[dim] = min(sizes[dim], steps[dim] * max(1, BLOCK_VALUES // math.prod(steps.values())))
+        steps[dim] = min(sizes[dim], steps[dim] * max(1, n_values // math.prod(steps.values())))
     for corner in product(*(range(0, sizes[dim], steps[dim]) for dim in outer)):
         yield {
             dim: slice(start, min(start + steps[dim], sizes[dim]))

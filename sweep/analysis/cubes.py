@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from sweep.errors import SweepError, suggestion
 
@@ -55,7 +56,7 @@ def described_like(result: xr.Dataset, cube: xr.Dataset) -> xr.Dataset:
 
 
 def variable_of(cube: xr.Dataset, name: str, *axes: str) -> xr.DataArray:
-    """A variable that has all of ``axes``. One that was selected away comes back with length one."""
+    """A variable of a cube that must have ``axes``, if only as the value that a slice selected."""
     label = cube.attrs.get("algorithm", "the cube")
     if name not in cube.data_vars:
         raise SweepError(f"{label} has no variable {name!r}. {suggestion(name, cube.data_vars)}")
@@ -63,6 +64,12 @@ def variable_of(cube: xr.Dataset, name: str, *axes: str) -> xr.DataArray:
         if axis not in cube.coords and axis not in cube.dims:
             raise SweepError(f"This analysis needs the axis {axis!r}, which {label} does not have.")
     return cube[name]
+
+
+def values_along(cube: xr.Dataset, axis: str) -> tuple[xr.Dataset, NDArray[np.float64]]:
+    """The cube in ascending order of a numeric axis, and that axis's values."""
+    values = np.atleast_1d(variable_of(cube, "status", axis)[axis].values).astype(float)
+    return (cube.sortby(axis) if (np.diff(values) < 0).any() else cube), np.sort(values)
 
 
 def sample_axes(cube: xr.Dataset) -> list[str]:
@@ -77,12 +84,19 @@ def setting_axes(cube: xr.Dataset) -> list[str]:
 
 def applies(cube: xr.Dataset, axis: str) -> xr.DataArray:
     """Where cells depend on ``axis``: for ``sigma``, true along the Gaussian kernel alone."""
-    takers = json.loads(cube.attrs.get("applies", "{}")).get(axis)
-    if not takers or any(parent not in cube.coords for parent in takers):
-        return xr.DataArray(True)
-    taken = xr.DataArray(False)
+    coords = {str(name): coord.reset_coords(drop=True) for name, coord in cube.coords.items()}
+    return xr.DataArray(depends_on(axis, coords, json.loads(cube.attrs.get("applies", "{}"))))
+
+
+def depends_on(axis: str, coords: Mapping[str, Any], rules: Mapping[str, Any]) -> Any:
+    """The store's ``applies`` rule, for the coordinates of one cell or for whole axes."""
+    takers = rules.get(axis)
+    if not takers or any(parent not in coords for parent in takers):
+        return True
+    taken = False
     for parent, labels in takers.items():
-        taken = taken | (cube[parent].reset_coords(drop=True).isin(labels) & applies(cube, parent))
+        for label in labels:
+            taken = taken | ((coords[parent] == label) & depends_on(parent, coords, rules))
     return taken
 
 
@@ -107,15 +121,8 @@ def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:
 def in_force(cube: xr.Dataset, values: Mapping[str, Any]) -> dict[str, Any]:
     """``values`` without the axes that their fit ignores."""
     rules = json.loads(cube.attrs.get("applies", "{}"))
-    known = {str(name): coord.item() for name, coord in cube.coords.items() if not coord.ndim} | dict(values)
-
-    def matters(axis: str) -> bool:
-        return not rules.get(axis) or any(
-            parent not in known or (known[parent] in labels and matters(parent))
-            for parent, labels in rules[axis].items()
-        )
-
-    return {axis: value for axis, value in values.items() if matters(axis)}
+    fixed = {str(name): coord.item() for name, coord in cube.coords.variables.items() if not coord.ndim}
+    return {axis: value for axis, value in values.items() if depends_on(axis, fixed | dict(values), rules)}
 
 
 def describe(values: Mapping[str, Any]) -> str:

@@ -16,9 +16,10 @@ def summarise(values: Array, status: Array, level: float) -> dict[str, Array]:
     return {"mean": mean, "median": median(values), **interval, **counts(status)}
 
 
-def counts(status: Array) -> dict[str, Array]:
+def counts(status: Array, axes: int = 1) -> dict[str, Array]:
+    """How many cells along the last ``axes`` axes are in each state."""
     codes = {"n_done": DONE, "n_failed": FAILED, "n_pending": PENDING}
-    return {name: (status == code).sum(-1, dtype=np.int32) for name, code in codes.items()}
+    return {name: (status == code).sum(tuple(range(-axes, 0)), np.int32) for name, code in codes.items()}
 
 
 def mean_of_known(values: Array) -> Array:
@@ -33,7 +34,7 @@ def mean_with_error(values: Array, level: float) -> tuple[Array, Array, Array]:
 
     n = (~np.isnan(values)).sum(-1)
     mean = mean_of_known(values)
-    se = np.sqrt(mean_of_known((values - mean[..., None]) ** 2) / (n - 1))
+    se = np.where(np.isinf(mean), np.nan, np.sqrt(mean_of_known((values - mean[..., None]) ** 2) / (n - 1)))
     sizes, which = np.unique(n, return_inverse=True)
     return mean, se, se * stdtrit(sizes - 1, (1 + checked_level(level)) / 2)[which]
 

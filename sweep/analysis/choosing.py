@@ -1,0 +1,104 @@
+"""Choose one cube's best setting, and score the choice on repeats that had no part in it."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from sweep.analysis.blocks import Array, reduce_blocks
+from sweep.analysis.cubes import (
+    PENDING,
+    describe,
+    distinct,
+    in_force,
+    setting_axes,
+    variable_of,
+)
+from sweep.analysis.statistics import failed_as, joint_status, mean_of_known
+from sweep.errors import SweepError
+
+
+def choose_settings(cube: xr.Dataset, variable: str, sign: int, per_epsilon: bool) -> xr.Dataset:
+    """``sign`` is 1 if less of ``variable`` is better, and -1 if more is."""
+    axes = setting_axes(cube)
+    arrays = [variable_of(cube, variable), variable_of(cube, "status")]
+    if arrays[0].ndim != arrays[1].ndim:
+        raise SweepError(f"Tuning needs one value per cell, and {variable!r} has more.")
+    if not per_epsilon:
+        averaged = reduce_blocks(average, arrays, ["epsilon"])
+        arrays = [averaged["value"], averaged["status"]]
+    candidates = np.flatnonzero(distinct(cube, axes))
+    validate = partial(cross_validate, candidates=candidates, n_axes=len(axes), sign=sign)
+    result = reduce_blocks(validate, arrays, ["repeat", *axes])
+    return result.assign(choice_in_words(cube, result["choice"]))
+
+
+def average(values: Array, status: Array) -> dict[str, Array]:
+    return {"value": values.mean(-1), "status": joint_status(status, -1)}
+
+
+def cross_validate(
+    values: Array, status: Array, candidates: Array, n_axes: int, sign: int
+) -> dict[str, Array]:
+    """Even repeats choose the setting that odd ones score, and the reverse.
+
+    Two folds, not one per repeat: the more that folds share, the more their scores move together, and the
+    more a standard error understates.
+    """
+    values, status = (
+        np.swapaxes(array.reshape(*array.shape[: array.ndim - n_axes], -1)[..., candidates], -1, -2)
+        for array in (values, status)
+    )
+    losses = failed_as(np.inf, sign * values.astype(float), status)  # (..., candidate, repeat)
+    overall, by_even, by_odd = (best_of(losses[..., part]) for part in np.s_[:, ::2, 1::2])
+    scored = np.where(np.arange(losses.shape[-1]) % 2, by_even, by_odd)
+
+    def of(choice: Array, array: Array, unchosen: float) -> Array:
+        return np.where(choice < 0, unchosen, np.take_along_axis(array, choice[..., None, :], -2)[..., 0, :])
+
+    return {
+        "score": sign * of(scored, losses, np.nan),
+        "status": of(scored, status, PENDING),
+        "in_sample": sign * mean_of_known(of(overall, losses, np.nan)),
+        "choice": np.where(overall < 0, -1, candidates[overall])[..., 0],
+        "provisional": (status == PENDING).any((-2, -1)),
+    }
+
+
+def best_of(losses: Array) -> Array:
+    """The candidate that fails least often, then has the least mean loss; -1 if none has a result."""
+    if losses.shape[-2] == 1:
+        return np.zeros((*losses.shape[:-2], 1), int)
+    failure_rate = np.nan_to_num(np.isposinf(losses).sum(-1) / (~np.isnan(losses)).sum(-1), nan=2)
+    mean = np.nan_to_num(mean_of_known(np.where(np.isposinf(losses), np.nan, losses)), nan=np.inf)
+    least_rate = failure_rate.min(-1, keepdims=True)
+    best = np.where(failure_rate == least_rate, mean, np.inf).argmin(-1, keepdims=True)
+    return np.where(least_rate > 1, -1, best)
+
+
+def choice_in_words(cube: xr.Dataset, choice: xr.DataArray) -> dict[str, xr.DataArray]:
+    """``setting`` and ``edge`` as text, and ``best_<axis>``, for flat positions on the setting axes."""
+    grids = {axis: cube[axis].values for axis in setting_axes(cube)}
+    flat, which = np.unique(choice.values, return_inverse=True)
+    chosen = [in_force(cube, values_at(grids, index)) if index >= 0 else {} for index in flat]
+    columns: dict[str, list[Any]] = {
+        "setting": [describe(values) for values in chosen],
+        "edge": [", ".join(a for a in values if is_at_edge(values[a], grids[a])) for values in chosen],
+    }
+    for axis, grid in grids.items():
+        blank = "" if grid.dtype.kind == "U" else math.nan
+        columns[f"best_{axis}"] = [values.get(axis, blank) for values in chosen]
+    return {name: choice.copy(data=np.array(column)[which]) for name, column in columns.items()}
+
+
+def values_at(grids: dict[str, Array], index: int) -> dict[str, Any]:
+    position = np.unravel_index(index, [len(grid) for grid in grids.values()])
+    return {axis: grid[at].item() for (axis, grid), at in zip(grids.items(), position, strict=True)}
+
+
+def is_at_edge(value: object, grid: Array) -> bool:
+    """Whether a better number may lie beyond the grid. An axis that mixes numbers and text is text."""
+    numbers = {entry: float(entry) for entry in grid.tolist() if str(entry).lstrip("-")[:1].isdigit()}
+    return len(numbers) > 1 and numbers.get(value) in (min(numbers.values()), max(numbers.values()))

@@ -1,0 +1,123 @@
+"""Which method is best at its best setting, and whether a difference is more than noise."""
+
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from sweep.analysis.blocks import Array, reduce_blocks
+from sweep.analysis.choosing import choose_settings
+from sweep.analysis.cubes import DONE, FAILED, Cubes, by_algorithm, one_cube, setting_axes, variable_of
+from sweep.analysis.statistics import counts, joint_status, mean_with_error, named, summarise
+from sweep.errors import SweepError
+
+
+def tune(
+    cubes: Cubes,
+    variable: str = "bias",
+    *,
+    per_epsilon: bool = False,
+    maximise: bool | None = None,
+    level: float = 0.95,
+) -> xr.Dataset:
+    """Rank the algorithms, each at its best setting, by ``variable`` averaged over ε or ``per_epsilon``.
+
+    ``setting`` and ``best_<axis>`` are chosen on all repeats, and ``edge`` names the axes on which the
+    choice is an end of the grid. ``mean`` and the other variables of ``bias_curve`` score each repeat at the
+    setting that other repeats chose, so more settings bring no gain by luck; a failed fit scores infinitely
+    badly. ``place`` ranks them; ``behind`` is the paired gap to the first, and ``tied`` says that it is
+    within noise. Less is better, except for ``ari`` or with ``maximise``.
+    """
+    sign = -1 if (variable == "ari" if maximise is None else maximise) else 1
+    found = by_algorithm(cubes)
+    if not per_epsilon:
+        found = at_common_epsilon(found)
+    chosen = side_by_side(
+        {label: choose_settings(c, variable, sign, per_epsilon) for label, c in found.items()}
+    )
+    scores = [chosen["score"], chosen["status"]]
+    summary = reduce_blocks(partial(summarise_scores, level=level), scores, ["repeat"])
+    losses = [sign * chosen["score"], sign * summary["mean"].fillna(chosen["in_sample"])]
+    places = reduce_blocks(partial(standings, level=level), losses, ["algorithm", "repeat"])
+    result = xr.merge([summary, places, chosen.rename(score=variable)], compat="override", join="exact")
+    return named(result.transpose("algorithm", ...), variable, level)
+
+
+def at_common_epsilon(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    """Averages over different values of ε would favour whichever method met the fewest outliers."""
+    grids = [set(cube["epsilon"].values) for cube in cubes.values() if "epsilon" in cube.dims]
+    if all(grid == grids[0] for grid in grids):
+        return cubes
+    return {label: cube.sel(epsilon=sorted(set.intersection(*grids))) for label, cube in cubes.items()}
+
+
+def side_by_side(results: dict[str, xr.Dataset]) -> xr.Dataset:
+    """Join along ``algorithm``. Where a cube lacks an axis or a value, it is blank and counts as pending."""
+    blanks: dict[str, object] = {"status": 0, "choice": -1, "provisional": True}
+    for result in results.values():
+        blanks |= {str(name): "" for name, values in result.items() if values.dtype.kind == "U"}
+    # Cubes may differ in coordinates that label no dimension, such as the setting that a slice selected.
+    parts = [
+        result.reset_coords(drop=True).expand_dims(algorithm=[label]) for label, result in results.items()
+    ]
+    return xr.concat(parts, "algorithm", data_vars="all", join="outer", fill_value=blanks)
+
+
+def summarise_scores(scores: Array, status: Array, level: float) -> dict[str, Array]:
+    return summarise(scores, np.minimum(status, DONE), level) | counts(
+        status
+    )  # failures count, as infinities
+
+
+def standings(losses: Array, mean: Array, level: float) -> dict[str, Array]:
+    """``losses`` is (..., algorithm, repeat), and ``mean`` (..., algorithm, 1)."""
+    first = np.nan_to_num(mean, nan=np.inf).argmin(-2, keepdims=True)
+    behind, se, margin = mean_with_error(losses - np.take_along_axis(losses, first, -2), level)
+    place = 1 + (np.swapaxes(mean, -1, -2) < mean).sum(-1)
+    return {
+        "place": np.where(np.isnan(mean[..., 0]), np.nan, place),
+        "behind": behind,
+        "behind_se": se,
+        "tied": behind <= margin,
+    }
+
+
+def at_best(result: xr.Dataset, tuned: xr.Dataset) -> xr.Dataset:
+    """One cube's ``result`` at the settings that ``tuned``, its row of ``tune``, chose."""
+    if not setting_axes(result):
+        return result
+    tuned = tuned.sel({dim: result[dim].values for dim in tuned["choice"].dims if dim in result.dims})
+    picked = result.isel(best_positions(result, tuned))
+    return picked.where(tuned["choice"].reset_coords(drop=True) >= 0)
+
+
+def best_positions(cube: xr.Dataset, tuned: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Where the chosen values lie on the setting axes. On an axis that the fit ignores, the first will do."""
+    positions = {}
+    for axis in setting_axes(cube):
+        grid = {value: index for index, value in enumerate(cube[axis].values.tolist())}
+        best = tuned[f"best_{axis}"].reset_coords(drop=True)
+        positions[axis] = best.copy(data=np.reshape([grid.get(v, 0) for v in best.values.flat], best.shape))
+    return positions
+
+
+def compare(a: Cubes, b: Cubes, variable: str = "bias", *, level: float = 0.95) -> xr.Dataset:
+    """``a`` minus ``b``, paired by repeat, with the variables of ``bias_curve``.
+
+    Each is a cube, a slice, or one algorithm's row of ``tune``. Axes that both have are matched by value.
+    ``significant`` says that the interval excludes 0 and that no pair is lost to a failed fit.
+    """
+    pair = one_cube(a), one_cube(b)
+    arrays = [variable_of(cube, name) for name in (variable, "status") for cube in pair]
+    arrays = list(xr.align(*arrays, join="inner", copy=False))
+    if empty := [dim for dim, size in arrays[0].sizes.items() if not size]:
+        raise SweepError(f"The two cubes have no value of {empty[0]!r} in common.")
+    result = reduce_blocks(partial(paired_difference, level=level), arrays, ["repeat"])
+    return named(result, f"difference in {variable}", level)
+
+
+def paired_difference(a: Array, b: Array, *statuses: Array, level: float) -> dict[str, Array]:
+    status = joint_status(np.stack(np.broadcast_arrays(*statuses)), 0)
+    summary = summarise(a.astype(float) - b, status, level)
+    apart = (summary["low"] > 0) | (summary["high"] < 0)
+    return summary | {"significant": apart & ~(status == FAILED).any(-1)}
