@@ -1,0 +1,69 @@
+"""Fuzzy c-varieties: d is the squared distance to a line, a plane or a flat of any dimension."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
+from algorithms.core.fit import Fit, Floats
+from algorithms.core.noise import Delta
+from algorithms.core.seeding import Init
+from algorithms.fuzzifiers import FuzzifierLike
+from algorithms.fuzzy.prototypes import Prototypes, Refit
+from algorithms.shapes.fitting import Shape, fit_shape, require_plane
+from algorithms.shapes.moments import moments, squared_projections
+
+
+@dataclass(frozen=True, eq=False)
+class Flats:
+    """centers: (n_clusters, n_features). normals: (n_clusters, n_features − dimension, n_features)."""
+
+    centers: Floats
+    normals: Floats
+
+    def squared_distances(self, points: Floats) -> Floats:
+        across: Floats = (points - self.centers[:, None]) @ self.normals.mT
+        return np.asarray(np.vecdot(across, across).T)
+
+    def conics(self) -> Floats:
+        require_plane(self.centers)
+        normals = self.normals[:, 0]
+        return np.column_stack([np.zeros((len(normals), 3)), normals, -np.vecdot(normals, self.centers)])
+
+
+@needs_memory(lambda n, d, k, _: 8.0 * (16 * k * d * d + n * (3 * d + 6 * k)))
+@checked
+def fuzzy_varieties(
+    X: ArrayLike,
+    n_clusters: Count,
+    *,
+    dimension: Count = 1,
+    fuzzifier: FuzzifierLike = "power",
+    delta: Delta | None = None,
+    init: Init = "robust",
+    n_init: Count = 10,
+    max_iter: Count = 1000,
+    tol: NonNegative = 1e-8,
+    rng: Rng = None,
+) -> Fit:
+    """Fuzzy clustering into lines (`dimension` 1), planes (2) or hyperplanes.
+
+    The flats have no ends. ``centers`` are the weighted means, and ``shapes`` holds the normals.
+    """
+    X = as_points(X)
+    if (codimension := X.shape[1] - dimension) < 1:
+        raise ValueError(f"dimension must be below the number of features, {X.shape[1]}, not {dimension}")
+    shape = Shape(partial(_refit_on, codimension), codimension, minimal=dimension + 1)
+    return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
+
+
+def _refit_on(codimension: int, columns: Floats, origin: Floats) -> Refit:
+    def refit(weights: Floats) -> Prototypes:
+        means, covariances = moments(columns, weights)
+        normals = np.linalg.eigh(covariances).eigenvectors.mT[:, :codimension].copy()
+        distances = squared_projections(columns, means, normals)
+        return Prototypes(distances, lambda: (origin + means, Flats(origin + means, normals)))
+
+    return refit
