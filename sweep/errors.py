@@ -8,6 +8,10 @@ class SweepError(ValueError):
     """Bad input. The command prints the message without a traceback and exits with status 2."""
 
 
+class EverythingFailed(SweepError):
+    """No fit succeeded. The command exits with status 1."""
+
+
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     names = {str(option).lower(): str(option) for option in known}

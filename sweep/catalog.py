@@ -1,0 +1,42 @@
+"""The built-in functions of each role. This is all that the engine knows about them."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, cast
+
+import algorithms
+
+COMPONENTS = ("kernel", "fuzzifier", "loss")
+ROLES = ("dataset", "contamination", "algorithm", *COMPONENTS)
+
+# A change to a built-in's numbers raises its revision here, as "role.name": 2, so that no store mixes the two.
+REVISIONS: dict[str, int] = {}
+
+_MODULES = {
+    "dataset": "sweep.data.datasets",
+    "contamination": "sweep.data.contamination",
+    "kernel": "algorithms.kernels",
+    "fuzzifier": "algorithms.fuzzifiers",
+    "loss": "algorithms.losses",
+}
+
+
+def names(role: str) -> list[str]:
+    if role == "algorithm":
+        modules = {path.rpartition(".")[2] for path in _MODULES.values()}
+        return [name for name in algorithms.__all__ if name.islower() and name not in modules]
+    return list(import_module(_MODULES[role]).BUILT_IN) if role in _MODULES else []
+
+
+def built_in(role: str, name: str) -> Callable[..., Any]:
+    found = getattr(algorithms, name) if role == "algorithm" else import_module(_MODULES[role]).BUILT_IN[name]
+    return cast(Callable[..., Any], found)
+
+
+def revision(role: str, name: str) -> str:
+    return f"built-in {name}, revision {REVISIONS.get(f'{role}.{name}', 1)}"
+
+
+def as_component(role: str, component: object) -> object:
+    """A kernel, fuzzifier or loss with its full interface, also if it is a user's plain function."""
+    return getattr(import_module(_MODULES[role]), f"as_{role}")(component)

@@ -1,0 +1,174 @@
+"""The ``sweep`` command. Each subcommand imports what it needs, so that ``--help`` answers at once."""
+
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sweep.errors import EverythingFailed, SweepError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+ConfigName = Annotated[str, Argument(metavar="CONFIG", help="A TOML file, or the name of a shipped config.")]
+StorePath = Annotated[str, Argument(metavar="STORE", help="The path or URL of a store.")]
+StoreOption = Annotated[
+    str | None, Option(metavar="PATH", help="Path or URL. [default: runs/<config name>.zarr]")
+]
+Workers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Processes on this machine. [default: one per core]")
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"robust-sweep {version('robust-sweep')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _sweep(
+    _: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """How far does a clustering method drift when its data are contaminated, and when does it break?
+
+    Try: sweep run quickstart
+    """
+
+
+@app.command()
+def run(
+    config: ConfigName,
+    store: StoreOption = None,
+    workers: Workers = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Use a running Dask scheduler: its address or scheduler file."),
+    ] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Compute failed fits again.")] = False,
+    recompute: Annotated[
+        list[str] | None,
+        Option(metavar="ALGORITHM", help="Discard this algorithm's results first. Repeatable."),
+    ] = None,
+) -> None:
+    """Compute what the store lacks, and draw the main figures."""
+    from sweep.cli.running import run_and_conclude
+
+    raise typer.Exit(run_and_conclude(config, store, workers, scheduler, retry_failed, recompute or []))
+
+
+@app.command()
+def plan(config: ConfigName, store: StoreOption = None, workers: Workers = None) -> None:
+    """Show a config's axes, fits, time and memory. Writes nothing."""
+    from sweep.cli.planning import show_plan
+
+    show_plan(config, store, workers)
+
+
+@app.command()
+def init(
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="A shipped config to copy, or a name for the new one.")
+    ] = None,
+    data: Annotated[Path | None, Option(metavar="FILE", help="Write a config for this data file.")] = None,
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The data's column of true classes.")] = None,
+    clusters: Annotated[
+        int | None, Option(min=1, metavar="K", help="How many clusters unlabelled data have.")
+    ] = None,
+) -> None:
+    """Write a starter config, or a copy of a shipped one."""
+    from sweep.cli.initialising import write_config
+
+    write_config(name, data, label, clusters)
+
+
+@app.command()
+def status(
+    store: StorePath,
+    tracebacks: Annotated[bool, Option("--tracebacks", help="Show every kind of error in full.")] = False,
+) -> None:
+    """Count done, pending and failed cells, and show the errors."""
+    from sweep.cli.statuses import show_status
+
+    raise typer.Exit(show_status(store, tracebacks))
+
+
+@app.command()
+def plot(
+    store: StorePath,
+    kind: Annotated[
+        str, Argument(metavar="KIND", help="Such as bias, heatmap, sample or breakdown; see sweep list.")
+    ],
+    sel: Annotated[
+        list[str] | None,
+        Option(metavar="DIM=VALUE", help="Keep one value, or several with commas. Repeatable."),
+    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="PNG, PDF or SVG.")] = None,
+) -> None:
+    """Draw a figure from a store."""
+    from sweep.cli.outputs import write_plot
+
+    write_plot(store, kind, sel or [], output)
+
+
+@app.command()
+def report(
+    store: StorePath,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="HTML.")] = None,
+) -> None:
+    """Write one self-contained page that ranks the methods."""
+    from sweep.cli.outputs import write_page
+
+    write_page(store, output)
+
+
+@app.command()
+def export(
+    store: StorePath,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Every cell as .csv or .parquet; the ranking as .tex or .md.",
+        ),
+    ] = None,
+    ranking: Annotated[bool, Option("--ranking", help="The ranking, also for .csv or .parquet.")] = False,
+) -> None:
+    """Write a tidy table of results, or the ranking."""
+    from sweep.cli.outputs import write_table
+
+    write_table(store, output, ranking)
+
+
+@app.command("list")
+def list_built_ins(
+    topic: Annotated[
+        str | None, Argument(metavar="[AXIS]", help="Such as algorithm or kernel. [default: all]")
+    ] = None,
+) -> None:
+    """List the built-in functions of each axis, with their parameters."""
+    from sweep.cli.listing import show_built_ins
+
+    show_built_ins(topic)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fits run elsewhere; idle threads here only cost time
+    try:
+        app()
+    except (SweepError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, EverythingFailed) else 2)

@@ -1,0 +1,64 @@
+"""``sweep plot``, ``report`` and ``export``: files made from a store alone."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sweep.errors import SweepError
+from sweep.store.folders import Folder, LocalFolder, open_folder
+
+
+def beside(folder: Folder, ending: str) -> Path:
+    """A default path next to a local store, or under runs/ for a remote one."""
+    if not isinstance(folder, LocalFolder):
+        return Path("runs", PurePosixPath(folder.root).name.removesuffix(".zarr") + ending)
+    shown = Path(folder.shown).expanduser()
+    store = shown if shown.name not in ("", "..") else shown.resolve()
+    return store.with_name(store.name.removesuffix(".zarr") + ending)
+
+
+def write_plot(store: str, kind: str, selections: list[str], output: Path | None) -> None:
+    from sweep import plot
+
+    selection: dict[str, list[str]] = {}
+    cubes = _load(store)
+    for given in selections:
+        dim, equals, values = (part.strip() for part in given.partition("="))
+        if not (dim and equals and values):
+            raise SweepError(f"--sel {given}: write DIM=VALUE, as in --sel dataset=iris.")
+        labels = {*cubes.children, *(str(v) for c in cubes.leaves if dim in c.dims for v in c[dim].values)}
+        selection.setdefault(dim, []).extend(
+            [values] if values in labels else map(str.strip, values.split(","))
+        )
+    figure = plot.draw(cubes, kind, selection)
+    path = _prepared(output or beside(open_folder(store), "-figures") / f"{kind}.png")
+    plot.save(figure, path)
+    print(path)
+
+
+def write_page(store: str, output: Path | None) -> None:
+    from sweep.report.page import write_report
+
+    cubes = _load(store)
+    path = _prepared(output or beside(open_folder(store), ".html"))
+    write_report(cubes, path)
+    print(path)
+
+
+def write_table(store: str, output: Path | None, ranking: bool) -> None:
+    from sweep.report.tables import export
+
+    cubes = _load(store)
+    path = _prepared(output or beside(open_folder(store), "-ranking.md" if ranking else "-cells.csv"))
+    export(cubes, path, ranking=ranking)
+    print(path)
+
+
+def _load(store: str) -> Any:
+    from sweep.store.reading import load
+
+    return load(store)
+
+
+def _prepared(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

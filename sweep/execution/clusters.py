@@ -1,0 +1,104 @@
+"""Where the workers come from: this machine, a running scheduler, or a job queue."""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import dask
+from dask.utils import parse_bytes
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from sweep.config.reading import Cluster
+from sweep.config.values import without_credentials
+from sweep.errors import SweepError
+
+_LOOPBACK = "127.0.0.1"
+_QUIET: dict[str, Any] = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.target": False,  # the fits' memory is in other processes
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+}
+
+
+@contextmanager
+def local_client(n_workers: int) -> Iterator[Client]:
+    """Each worker is a thread that supervises a fitter process, so the cluster itself needs no other process."""
+    with (
+        dask.config.set(_QUIET),
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=n_workers,
+            processes=False,
+            host=_LOOPBACK,
+            protocol="tcp",
+            dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=MEMORY_LIMIT,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def connect(scheduler: str) -> Client:
+    """To an address, or to the one in a scheduler file."""
+    is_file = Path(scheduler).is_file()
+    if not is_file and ":" not in scheduler:
+        raise SweepError(
+            f"--scheduler {scheduler}: neither a scheduler file nor an address such as tcp://host:8786."
+        )
+    try:
+        return Client(
+            **{"scheduler_file" if is_file else "address": scheduler}, timeout=10, set_as_default=False
+        )
+    except (OSError, ValueError, KeyError) as error:
+        raise SweepError(f"Cannot reach the scheduler {without_credentials(scheduler)}: {error}") from error
+
+
+@contextmanager
+def queue_client(table: Cluster) -> Iterator[Client]:
+    try:
+        import dask_jobqueue
+    except ImportError:
+        raise SweepError(
+            "[cluster] needs dask-jobqueue. Install robust-sweep with its [cluster] extra."
+        ) from None
+    # Other people share the network, and whoever reaches a scheduler can run code: hence TLS unless switched off.
+    options: dict[str, Any] = {"processes": table.cores, "security": True} | table.model_dump(
+        exclude={"kind", "jobs"}
+    )
+    options["scheduler_options"] = {"dashboard_address": f"{_LOOPBACK}:0"} | options.get(
+        "scheduler_options", {}
+    )
+    options["security"] = options["security"] or None
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(getattr(dask_jobqueue, f"{table.kind.upper()}Cluster")(**options))
+            cluster.scale(jobs=table.jobs)
+            cluster.sync(
+                cluster._correct_state
+            )  # submits now, so that a refusal is reported and not only logged
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise SweepError(f"[cluster]: cannot launch {table.kind} jobs: {error}") from error
+        cluster.adapt(minimum_jobs=table.jobs, maximum_jobs=table.jobs)  # replaces jobs that end
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+def queue_memory(table: Cluster) -> float:
+    """Bytes for one worker."""
+    try:
+        return parse_bytes(table.memory) / int(getattr(table, "processes", table.cores))
+    except ValueError as error:
+        raise SweepError(f"cluster.memory: {error}") from error
+
+
+def client_memory(client: Client) -> float:
+    """Bytes for the smallest worker that has joined."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return min((worker["memory_limit"] or math.inf for worker in workers), default=math.inf)

@@ -1,0 +1,65 @@
+"""What runs on a Dask worker."""
+
+import hashlib
+import math
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from distributed import get_worker
+from distributed.worker import thread_state
+
+from sweep.errors import SweepError
+from sweep.execution import pool
+from sweep.execution.clock import Clock
+from sweep.execution.supervising import Cancelled, Job, Loss
+from sweep.plan.cells import Ints
+from sweep.plan.outcomes import Outcome
+
+DEADLINE_SECONDS = 2.0  # a batch that was misjudged hands back its remaining cells
+
+
+@cache
+def installed() -> str:
+    """The version, with a digest of the sources, since two commits can have one version number."""
+    home = Path(__file__).parents[2]
+    sources = sorted(path for name in ("algorithms", "sweep") for path in (home / name).rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return f"robust-sweep {version('robust-sweep')} (sources {digest[:8]})"
+
+
+def check_version(expected: str, name: str, found: object) -> None:
+    if found != expected:
+        raise SweepError(
+            f"Worker {name} has {found}, but the driver has {expected}. Install the same on both."
+        )
+
+
+def deliver(job: Job) -> Job:
+    """As a task's result, the job reaches workers that join late, and outlasts those that leave."""
+    return job
+
+
+def run_batch(expected: str, run: str, job: Job, cells: Ints) -> tuple[Outcome, Loss | None]:
+    worker, key = get_worker(), thread_state.key
+    check_version(expected, str(worker.name), installed())
+    announced = False
+
+    def watch(clock: Clock) -> None:
+        nonlocal announced
+        if clock.has_compiled and not announced:
+            worker.log_event(run, "compiling")
+            announced = True
+        task = worker.state.tasks.get(key)
+        if task is None or task.state == "cancelled":
+            raise Cancelled
+
+    with pool.borrowed(run) as fitter:
+        try:
+            return fitter.run(
+                job, cells, DEADLINE_SECONDS, worker.memory_manager.memory_limit or math.inf, watch
+            )
+        except SweepError as error:
+            raise SweepError(f"Worker {worker.name} {error}") from None
+        except Cancelled:
+            return Outcome(leftover=cells), None

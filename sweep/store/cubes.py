@@ -1,0 +1,70 @@
+"""The cubes that a store holds, as its root document lists them."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from sweep.errors import SweepError
+from sweep.plan.layout import Layout, from_json
+from sweep.plan.variables import PREVIEW, cell_variables, has_previews
+from sweep.store.chunks import Table
+from sweep.store.folders import PRIVATE, Folder
+
+FORMAT = 1
+ROOT = "zarr.json"
+
+Errors = dict[str, dict[str, Any]]  # message, traceback and cell, by the key that failed cells hold
+
+
+@dataclass(frozen=True)
+class Cube:
+    folder: Folder
+    layout: Layout
+    generation: int = 0  # rises whenever the arrays are laid out anew
+    errors: Errors = field(default_factory=dict)
+
+    @cached_property
+    def cells(self) -> Table:
+        return Table(self.folder, self.layout, self.generation, self.layout.dims, cell_variables(self.layout))
+
+    @cached_property
+    def previews(self) -> Table | None:
+        table = Table(self.folder, self.layout, self.generation, self.layout.sample_axes[:-1], PREVIEW)
+        return table if has_previews(self.layout) else None
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for table in (self.cells, self.previews) if table]
+
+
+@dataclass(frozen=True)
+class Contents:
+    cubes: dict[str, Cube] = field(default_factory=dict)
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+def read_contents(folder: Folder, *, must_exist: bool = True) -> Contents:
+    """What a store holds. Without ``must_exist``, a place that is free for a new store holds nothing."""
+    document = folder.read(ROOT)
+    if document is None and not set(folder.entries()) - {PRIVATE, f"{ROOT}.partial", ".DS_Store"}:
+        if must_exist:
+            raise SweepError(f"There is no store at {folder}.")
+        return Contents()
+    try:
+        root = json.loads(document or "")
+        attributes = root["attributes"]
+        if attributes["robust_sweep_format"] > FORMAT:
+            raise SweepError(
+                f"{folder} has format {attributes['robust_sweep_format']}. Upgrade robust-sweep."
+            )
+        nodes = root["consolidated_metadata"]["metadata"]
+        groups = {name: node["attributes"] for name, node in nodes.items() if node["node_type"] == "group"}
+        cubes = {
+            name: Cube(folder, from_json(group["layout"]), group["generation"], json.loads(group["errors"]))
+            for name, group in groups.items()
+        }
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        advice = "" if must_exist else " It is left alone; choose another path for the store."
+        raise SweepError(f"{folder} is not a robust-sweep store, or its {ROOT} is damaged.{advice}") from None
+    return Contents(cubes, attributes)
