@@ -1,0 +1,29 @@
+"""Figures, drawn from a store alone.
+
+Each function takes a cube, a slice of one, or the tree, and returns the Figure. ``ax`` is one Axes, or one
+for each panel. Axes that a figure does not plot become panels, or are fixed at a value that it states.
+"""
+
+from sweep.plot.breaking import breakdown_points
+from sweep.plot.curves import bias_curves, distance_curves, sensitivity_curves, tuned_curves
+from sweep.plot.gallery import KINDS, draw, overview, write_figures
+from sweep.plot.heat import heatmap
+from sweep.plot.scatter import sample
+from sweep.plot.sheet import save
+from sweep.plot.weights import loss_curves
+
+__all__ = [
+    "KINDS",
+    "bias_curves",
+    "breakdown_points",
+    "distance_curves",
+    "draw",
+    "heatmap",
+    "loss_curves",
+    "overview",
+    "sample",
+    "save",
+    "sensitivity_curves",
+    "tuned_curves",
+    "write_figures",
+]

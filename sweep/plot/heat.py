@@ -1,0 +1,150 @@
+"""Mean bias as colour, over ε and one setting."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from sweep.analysis.bias import bias_curve
+from sweep.analysis.blocks import Array
+from sweep.analysis.cubes import Cubes, distinct, setting_axes
+from sweep.errors import SweepError, suggestion
+from sweep.plot.panels import (
+    MAX_PANELS,
+    alone,
+    at_most,
+    by_sample,
+    differing,
+    evenly,
+    family,
+    having,
+    is_numeric,
+    methods_of,
+    stated,
+    values_of,
+)
+from sweep.plot.scales import WIDE, plain_ticks, span
+from sweep.plot.sheet import SMALL, Ax, finish, label_axes, open_sheet, room
+from sweep.plot.words import EPSILON_LABEL, LITERAL, SYMBOLS, Values, missing_fits, number, phrase
+
+MAX_ROW_LABELS = 16
+MAX_VECTOR_CELLS = 2000
+
+
+def heatmap(
+    cubes: Cubes,
+    variable: str = "bias",
+    *,
+    setting: str | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
+) -> Figure:
+    """Mean bias, or another ``variable``, over ε and ``setting``: by default each method's longest."""
+    methods, limit = methods_of(cubes), room(ax, max_panels)
+    swept = {axis for cube in methods.values() for axis in setting_axes(cube)}
+    if setting is not None and setting not in swept:
+        raise SweepError(f"No selected cube sweeps the setting {setting!r}. {suggestion(setting, swept)}")
+    rows = {label: row_axis(cube, setting) for label, cube in methods.items()}
+    methods = having(
+        methods,
+        lambda cube: rows[cube.attrs["algorithm"]] and "epsilon" in cube.coords,
+        "several values of a numeric setting, such as 'sigma'",
+    )
+    panels = [
+        part
+        for panel in by_sample(methods, ["epsilon"], limit)
+        for label in panel.picks
+        for part in alone(panel, methods[label], family(methods[label], rows[label]), limit)
+    ]
+    sheet = open_sheet([panel.values for panel in at_most(panels, limit)], ax)
+    results = {label: bias_curve(cube, variable) for label, cube in methods.items()}
+    grids = [as_rows(results[label].sel(pick)) for panel in panels for label, pick in panel.picks.items()]
+    datasets = [panel.values.get("dataset") for panel in panels]
+    for index, (axes, panel, (settings, grid)) in enumerate(zip(sheet.axes, panels, grids, strict=True)):
+        alike = [other for (_, other), name in zip(grids, datasets, strict=True) if name == datasets[index]]
+        mesh = draw_cells(axes, grid, colour_scale(np.concatenate([g["mean"].values.ravel() for g in alike])))
+        axis = rows[panel.values["algorithm"]]
+        label_cells(axes.xaxis, [number(value) for value in values_of(grid, "epsilon")], None)
+        label_cells(axes.yaxis, row_labels(settings, axis, panel.values), MAX_ROW_LABELS)
+        label_axes(axes, EPSILON_LABEL, SYMBOLS.get(axis, axis))
+        if (index + 1) % sheet.columns == 0 or datasets[index + 1 : index + 2] != [datasets[index]]:
+            add_colour_bar(axes, mesh, grid["mean"].attrs["long_name"])
+    note = f"A dot marks the least mean {variable} at each ε."
+    return finish(sheet, [missing_fits([grid]) for _, grid in grids], note)
+
+
+def row_axis(cube: xr.Dataset, wanted: str | None) -> str:
+    axes = [axis for axis in setting_axes(cube) if (axis == wanted if wanted else is_numeric(cube, axis))]
+    return max(axes, key=cube.sizes.__getitem__, default="")
+
+
+def as_rows(result: xr.Dataset) -> tuple[list[Values], xr.Dataset]:
+    """The distinct settings, and the result as (row, epsilon) with a row for each."""
+    axes = setting_axes(result)
+    positions = np.nonzero(distinct(result, axes).values)
+    grid = result.isel({axis: xr.Variable("row", at) for axis, at in zip(axes, positions, strict=True)})
+    picks = zip(*(values_of(grid, axis) for axis in axes), strict=True)
+    settings: list[Values] = [stated(result, "setting_axes", dict(zip(axes, p, strict=True))) for p in picks]
+    return settings, (grid if "epsilon" in grid.dims else grid.expand_dims("epsilon")).transpose("row", ...)
+
+
+def row_labels(settings: Sequence[Values], axis: str, title: Values) -> list[str]:
+    """Bare numbers where they tell the rows apart; words for the rest, such as the linear kernel."""
+    bare = set(differing(setting for setting in settings if axis in setting)) == {axis}
+    return [
+        number(setting[axis])
+        if bare and axis in setting
+        else phrase({name: value for name, value in setting.items() if name not in title})
+        for setting in settings
+    ]
+
+
+def colour_scale(values: Array) -> Normalize:
+    least, most, has_zero = span(values)
+    if most / least > WIDE and not (values < 0).any():
+        return LogNorm(least, most, clip=True)
+    return Normalize(np.nanmin(values, initial=0) if has_zero else least, most)
+
+
+def draw_cells(ax: Axes, grid: xr.Dataset, norm: Normalize) -> QuadMesh:
+    mean = grid["mean"].values
+    dense = mean.size > MAX_VECTOR_CELLS
+    edges = [np.arange(size + 1) - 0.5 for size in mean.shape[::-1]]
+    colours = colormaps["viridis_r"].with_extremes(bad="0.9")
+    shown = np.maximum(mean, norm.vmin or -np.inf)  # on a log scale, zero would pass for a missing cell
+    mesh = ax.pcolormesh(*edges, shown, cmap=colours, norm=norm, rasterized=dense)
+    size = min(5, 100 / max(mean.shape))
+    marks = {"linestyle": "", "markeredgewidth": size / 6, "rasterized": dense}
+    columns = np.flatnonzero(np.isfinite(mean).any(0))
+    best = np.nanargmin(mean[:, columns], 0)
+    ax.plot(columns, best, marker="o", markersize=0.6 * size, color="black", markeredgecolor="white", **marks)
+    for name, marker in (("n_failed", "x"), ("n_pending", "o")):
+        row, column = np.nonzero(grid[name].values)
+        ax.plot(column, row, marker=marker, markersize=1.2 * size, fillstyle="none", color="#E4572E", **marks)
+    return mesh
+
+
+def label_cells(axis: Axis, labels: Sequence[str], most: int | None) -> None:
+    """Label every cell, or as many as fit side by side."""
+    most = most or max(1, 42 // (2 + max(map(len, labels))))
+    stride = -(-len(labels) // most)
+    shown = evenly(len(labels), 1 + (len(labels) - 1) // stride)
+    axis.set_ticks(shown, [labels[index] for index in shown], **LITERAL)
+
+
+def add_colour_bar(ax: Axes, mesh: QuadMesh, label: str) -> None:
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.045, 1)))
+    bar.set_label(label, size=SMALL, **LITERAL)
+    bar.outline.set_visible(False)
+    bar.ax.tick_params(labelsize=SMALL, length=2, pad=2)
+    plain_ticks(bar.ax.yaxis, even=not isinstance(mesh.norm, LogNorm))
+    if isinstance(mesh.norm, LogNorm):
+        least, most = mesh.get_clim()
+        bar.ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 100 else (1,), numticks=7))

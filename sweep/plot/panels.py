@@ -1,0 +1,159 @@
+"""Which slice of which cube goes into which panel. Only coordinates are read here, never results."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from sweep.analysis.cubes import (
+    Cubes,
+    by_algorithm,
+    combinations,
+    distinct,
+    in_force,
+    sample_axes,
+    setting_axes,
+)
+from sweep.errors import SweepError
+from sweep.plot.words import Values, number
+
+Methods = dict[str, xr.Dataset]
+MAX_PANELS = 24
+
+
+@dataclass(frozen=True)
+class Panel:
+    """``values`` are what its title states, and ``picks`` select its slice of each method's cube."""
+
+    values: Values
+    picks: Mapping[str, Values]
+
+
+class TooManyPanels(SweepError):
+    """``choices`` holds the values of each axis that multiplies the panels."""
+
+    def __init__(self, choices: Mapping[str, Sequence[Any]], limit: int) -> None:
+        self.choices = choices
+        axis, values = max(choices.items(), key=lambda item: (item[0] != "algorithm", len(item[1])))
+        counts = ", ".join(f"{name} ({len(options)} values)" for name, options in choices.items())
+        in_python = f"cubes[{values[0]!r}]" if axis == "algorithm" else f".sel({axis}={values[0]!r})"
+        super().__init__(
+            f"This figure needs more than {limit} panel{'s' * (limit > 1)}. Select fewer of {counts}: "
+            f"for example --sel {axis}={values[0]}, or {in_python} in Python."
+        )
+
+
+def methods_of(cubes: Cubes) -> Methods:
+    """Each cube without its dimensions of one value, and knowing every label in its store."""
+    found = by_algorithm(cubes)
+    labels = {*found, *(label for cube in found.values() for label in cube.attrs.get("algorithms", ()))}
+    methods = {}
+    for label, cube in found.items():
+        if "status" not in cube:
+            raise SweepError("Figures are drawn from cubes, as in sweep.load(store), not from an analysis.")
+        axes = [*sample_axes(cube), *setting_axes(cube)]
+        if empty := [axis for axis in axes if not cube.sizes[axis]]:
+            raise SweepError(f"The selection holds no value of {empty[0]!r}.")
+        squeezed = cube.squeeze([axis for axis in axes if cube.sizes[axis] == 1])
+        methods[label] = squeezed.assign_attrs(algorithm=label, algorithms=sorted(labels))
+    return methods
+
+
+def having(methods: Methods, suits: Callable[[xr.Dataset], object], needs: str) -> Methods:
+    if suitable := {label: cube for label, cube in methods.items() if suits(cube)}:
+        return suitable
+    raise SweepError(f"This figure needs {needs}, which no selected cube has.")
+
+
+def values_of(cube: xr.Dataset, axis: str) -> list[Any]:
+    return list(np.atleast_1d(cube.variables[axis].values).tolist()) if axis in cube.coords else []
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """At most ``most`` positions out of ``count``, ends included; the last if there is room for one."""
+    return sorted(np.linspace(count - 1, 0, min(count, most)).round().astype(int).tolist())
+
+
+def n_distinct(cube: xr.Dataset, axes: Sequence[str]) -> int:
+    return int(distinct(cube, axes).values.sum()) if axes else 1
+
+
+def stated(cube: xr.Dataset, group: str, pick: Values) -> dict[str, Any]:
+    """The values in force on the axes in the attribute ``group`` that ``pick``, or the user, has fixed."""
+    fixed = {name: coord.item() for name, coord in cube.coords.variables.items() if not coord.ndim}
+    known = {**fixed, **pick}
+    values = {axis: known[axis] for axis in cube.attrs.get(group, ()) if axis in known}
+    return in_force(cube, values) if values else {}
+
+
+def picks_along(cube: xr.Dataset, axes: Sequence[str], limit: int) -> list[dict[str, Any]]:
+    """One selection for each panel that ``axes`` call for."""
+    if n_distinct(cube, axes) > limit:
+        raise TooManyPanels({axis: values_of(cube, axis) for axis in axes}, limit)
+    return combinations(cube, axes)
+
+
+def by_sample(methods: Methods, plotted: Sequence[str], limit: int) -> list[Panel]:
+    """A panel for each kind of sample, with all the methods that met it."""
+    groups: dict[tuple[tuple[str, Any], ...], dict[str, Values]] = {}
+    for label, cube in methods.items():
+        axes = [axis for axis in sample_axes(cube) if axis not in (*plotted, "repeat")]
+        for pick in picks_along(cube, axes, limit):
+            values = stated(cube, "sample_axes", pick)
+            key = tuple(item for item in values.items() if item[0] not in plotted)
+            groups.setdefault(key, {})[label] = pick
+    return at_most([Panel(dict(key), picks) for key, picks in groups.items()], limit)
+
+
+def alone(panel: Panel, cube: xr.Dataset, inner: Sequence[str], limit: int) -> list[Panel]:
+    """One method's part of ``panel``, as a panel for each value of its setting axes beside ``inner``."""
+    label = cube.attrs["algorithm"]
+    outer = [axis for axis in setting_axes(cube) if axis not in inner]
+    return [
+        Panel(
+            {**panel.values, "algorithm": label, **stated(cube, "setting_axes", pick)},
+            {label: {**panel.picks[label], **pick}},
+        )
+        for pick in picks_along(cube, outer, limit)
+    ]
+
+
+def at_most(panels: list[Panel], limit: int) -> list[Panel]:
+    if len(panels) > limit:
+        # A panel that several methods share has no algorithm of its own, but fewer would save one.
+        choices = differing(panel.values for panel in panels)
+        labels = list(dict.fromkeys(label for panel in panels for label in panel.picks))
+        raise TooManyPanels(choices or {"algorithm": labels}, limit)
+    return panels
+
+
+def differing(rows: Iterable[Values]) -> dict[str, list[Any]]:
+    """The values of each axis that has several among ``rows``."""
+    seen: dict[str, dict[Any, None]] = {}
+    for row in rows:
+        for axis, value in row.items():
+            seen.setdefault(axis, {})[value] = None
+    return {axis: list(values) for axis, values in seen.items() if len(values) > 1}
+
+
+def settings_of(result: xr.Dataset) -> list[tuple[dict[str, Any], xr.Dataset]]:
+    """Each distinct setting in force, with its slice."""
+    picks = combinations(result, setting_axes(result))
+    return [(stated(result, "setting_axes", pick), result.sel(pick)) for pick in picks]
+
+
+def family(cube: xr.Dataset, axis: str) -> list[str]:
+    """``axis`` and the setting axes that are tied to it: σ, the kernel that takes it, a kernel's degree."""
+    ties = [{child, *parents} for child, parents in json.loads(cube.attrs.get("applies", "{}")).items()]
+    members = {axis}
+    for _ in ties:
+        members = members.union(*(tie for tie in ties if tie & members))
+    return [name for name in setting_axes(cube) if name in members]
+
+
+def is_numeric(cube: xr.Dataset, axis: str) -> bool:
+    """An axis that mixes numbers and text is stored as text, numbers first."""
+    return number(values_of(cube, axis)[0]).lstrip("−-")[:1].isdigit()

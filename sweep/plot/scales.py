@@ -1,0 +1,62 @@
+"""Choose a scale that shows both a method that holds and one that is off by a million."""
+
+import math
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from sweep.analysis.blocks import Array
+from sweep.plot.words import number
+
+WIDE = 8  # the ratio of largest to smallest from which a linear scale hides the small
+
+
+def span(values: Array) -> tuple[float, float, bool]:
+    """The least and greatest positive value, and whether there are others: zero, or rounding error."""
+    known = values[np.isfinite(values)]
+    positive = known[known > 0]
+    if not positive.size:
+        return 1, 1, True
+    positive = positive[positive > 1e-6 * min(np.median(positive), 1)]
+    return positive.min(), positive.max(), positive.size < known.size
+
+
+def fit_scale(axis: Axis, values: Array, ends: Array, log: bool | None) -> None:
+    """Scale ``axis`` to ``values``, with room for the ``ends`` of their intervals within reason.
+
+    A log scale that has to show zero is linear up to the first power of ten.
+    """
+    least, most, has_zero = span(values)
+    if log is None:
+        log = most / least > WIDE * (WIDE if has_zero else 1) and not (values < 0).any()
+    known = np.concatenate([values[np.isfinite(values)], ends[np.isfinite(ends)]])
+    top = min(known.max(initial=0), 2 * most) or 1
+    scale = getattr(axis.axes, f"set_{axis.axis_name}scale")
+    if not log:
+        bottom = known.min() if (values < 0).any() else 0
+        margin = 0.05 * (top - bottom)
+        limits = (bottom - margin * (has_zero or bottom < 0), top + margin)
+    elif has_zero:
+        first, last = math.floor(math.log10(least)), math.ceil(math.log10(top))
+        stride = 1 + (last - first) // 6
+        scale("symlog", linthresh=10.0**first, linscale=0.7 * stride)
+        axis.set_ticks([0, *10.0 ** np.arange(first, last + 1, stride)])
+        limits = (-0.25 * 10.0**first, top * 1.5**stride)
+    else:
+        bottom = max(known.min(), least / 1.5)
+        margin = max(top / bottom, 2) ** 0.05
+        scale("log")
+        subs = (1, 2, 5) if top / bottom < 100 else (1,)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=7))
+        limits = (bottom / margin, top * margin)
+    getattr(axis.axes, f"set_{axis.axis_name}lim")(limits)
+    plain_ticks(axis, even=not log)
+
+
+def plain_ticks(axis: Axis, even: bool = True, most: int = 7) -> None:
+    """Few ticks, as plain text: matplotlib's own powers of ten start its slow formula parser."""
+    if even:
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
