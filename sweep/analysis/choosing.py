@@ -68,14 +68,15 @@ def cross_validate(
 
 
 def best_of(losses: Array) -> Array:
-    """The candidate that fails least often, then has the least mean loss; -1 if none has a result."""
+    """The candidate that fails least often, then has the least mean loss; -1 while it is too early to say."""
     if losses.shape[-2] == 1:
         return np.zeros((*losses.shape[:-2], 1), int)
-    failure_rate = np.nan_to_num(np.isposinf(losses).sum(-1) / (~np.isnan(losses)).sum(-1), nan=2)
+    failure_rate = np.isposinf(losses).sum(-1) / (~np.isnan(losses)).sum(-1)
+    least_rate = np.fmin.reduce(failure_rate, -1, keepdims=True)
     mean = np.nan_to_num(mean_of_known(np.where(np.isposinf(losses), np.nan, losses)), nan=np.inf)
-    least_rate = failure_rate.min(-1, keepdims=True)
     best = np.where(failure_rate == least_rate, mean, np.inf).argmin(-1, keepdims=True)
-    return np.where(least_rate > 1, -1, best)
+    # One that fails is no answer while another has no result yet.
+    return np.where(np.isnan(failure_rate).any(-1, keepdims=True) & (least_rate != 0), -1, best)
 
 
 def choice_in_words(cube: xr.Dataset, choice: xr.DataArray) -> dict[str, xr.DataArray]:

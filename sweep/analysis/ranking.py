@@ -73,7 +73,8 @@ def standings(losses: Array, mean: Array, level: float) -> dict[str, Array]:
     """``losses`` is (..., algorithm, repeat), and ``mean`` (..., algorithm, 1)."""
     first = np.nan_to_num(mean, nan=np.inf).argmin(-2, keepdims=True)
     behind, se, margin = mean_with_error(losses - np.take_along_axis(losses, first, -2), level)
-    place = 1 + (np.swapaxes(mean, -1, -2) < mean).sum(-1)
+    others = np.swapaxes(mean, -1, -2)
+    place = 1 + ((others < mean) | (np.isnan(others) & np.isinf(mean))).sum(-1)  # failed comes after unknown
     return {
         "place": np.where(np.isnan(mean[..., 0]), np.nan, place),
         "behind": behind,

@@ -100,6 +100,13 @@ def test_pending_fits_leave_a_result_provisional_or_unknown():
     assert tuned.setting.values[-1] == ""
 
 
+def test_a_failure_is_not_the_best_result_while_others_are_pending():
+    cubes = synthetic.half_finished().sel(dataset="iris")
+    assert sweep.tune(cubes).place.isnull().all()
+    broken = synthetic.failed(cubes["kmeans"].to_dataset(), lambda c: c.epsilon == 0)
+    assert sweep.tune({"broken": broken, "waiting": cubes["symnmf"]}).place.sel(algorithm="broken") == 2
+
+
 def test_one_repeat_can_choose_but_cannot_score_its_choice():
     tuned = sweep.tune(synthetic.study(noise=0).sel(repeat=0, dataset="iris"))
     np.testing.assert_allclose(tuned["mean"], [np.nan, 0.7, np.nan])

@@ -1,0 +1,80 @@
+"""Rows of the standings as plain text, worded once for the terminal, the page, LaTeX and Markdown."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+Row = Mapping[str, Any]
+
+
+def number(value: float) -> str:
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else "failed"
+    return f"{value:#.3g}".rstrip(".") if value else "0"
+
+
+def label(value: object) -> str:
+    """A coordinate as a user would type it; blank where its axis does not apply."""
+    return "" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def score(row: Row) -> str:
+    """The held-out mean bias; with too few repeats to hold any out, the plain one."""
+    return number(row["in_sample"] if math.isnan(row["mean"]) else row["mean"]) or "pending"
+
+
+def interval(row: Row) -> str:
+    return "" if math.isnan(row["low"]) else f"{number(max(row['low'], 0))} to {number(row['high'])}"
+
+
+def breakdown_point(row: Row) -> str:
+    if math.isnan(row["breakdown"]):
+        return "pending"
+    return f"> {row['holds_to']:g}" if math.isinf(row["breakdown"]) else f"{row['breakdown']:g}"
+
+
+def breakdown_with_interval(row: Row) -> str:
+    low, high = row["breakdown_low"], row["breakdown_high"]
+    if math.isnan(row["breakdown"]) or not low < high:
+        return breakdown_point(row)
+    return f"{breakdown_point(row)} ({low:g} {'or more' if math.isinf(high) else f'to {high:g}'})"
+
+
+def far_outliers(row: Row) -> str:
+    start = row["unbounded_from"]
+    return "" if math.isnan(start) else "bounded" if math.isinf(start) else f"unbounded from ε={start:g}"
+
+
+def notes(row: Row) -> str:
+    ranked = not math.isnan(row["place"])
+    found = {
+        "within noise of the first": row["tied"] and row["place"] > 1,
+        f"{row['edge']} at the edge of its grid": row["edge"],
+        "broken down": row.get("broken") == 1,
+        f"failed in {row['n_failed']} of {row['n_failed'] + row['n_done']} repeats": row["n_failed"],
+        f"{row.get('n_unconverged', 0):.0f} fits not converged": row.get("n_unconverged", 0) > 0,
+        "scored on the repeat that chose it": ranked and math.isnan(row["mean"]),
+        "provisional": ranked and row["provisional"],
+    }
+    return "; ".join(note for note, holds in found.items() if holds)
+
+
+def ranking_row(row: Row) -> dict[str, str]:
+    cells = {
+        "place": label(row["place"]),
+        "algorithm": row["algorithm"],
+        "best setting": row["setting"],
+        "mean bias": score(row),
+        "95% interval": interval(row),
+        "breakdown ε": breakdown_with_interval(row),
+        "far outliers": far_outliers(row) if "unbounded_from" in row else "",
+    }
+    return cells | {"notes": notes(row)}
+
+
+def text_table(rows: list[dict[str, str]]) -> pd.DataFrame:
+    """The rows without the columns that are blank throughout."""
+    table = pd.DataFrame(rows, columns=list(max(rows, key=len))).fillna("")
+    return table.loc[:, (table != "").any()]
