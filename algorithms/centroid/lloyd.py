@@ -14,7 +14,7 @@ from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import cluster_means, distances_to, squared_distance
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.partition import reseed_empty
+from algorithms.core.partition import Outcome, best_fit, reseed_empty
 from algorithms.core.seeding import Init, starts
 
 BLOCK = 232  # points compared at a time: they fit the first-level cache, and rows do not alias in it
@@ -36,37 +36,16 @@ def kmeans(
     A start ends when at most the share ``tol`` of the points changes cluster.
     """
     points = as_points(X)
-    centers = starts(points, n_clusters, init, n_init, rng)
-    best, labels, objective, n_iter, converged = _best_start(points, centers, int(max_iter), float(tol))
-    return Fit(centers[best], labels, objective=objective, n_iter=n_iter, converged=converged)
+    return best_fit(lloyd, starts(points, n_clusters, init, n_init, rng), points, int(max_iter), float(tol))
 
 
 @compiled
-def _best_start(
-    X: Floats, centers: Floats, max_iter: int, tol: float
-) -> tuple[int, Labels, float, int, bool]:
-    labels, best_labels = np.empty(len(X), np.int64), np.empty(len(X), np.int64)
-    best, lowest, best_n_iter, best_converged = 0, np.inf, 0, False
-    for start in range(len(centers)):
-        own = centers[start]
-        n_iter, converged = _lloyd(X, own, labels, max_iter, tol)
-        objective = 0.0
-        for j in range(len(X)):
-            objective += squared_distance(X, j, own, labels[j])
-        if start == 0 or objective < lowest:
-            best, lowest, best_n_iter, best_converged = start, objective, n_iter, converged
-            labels, best_labels = best_labels, labels
-    return best, best_labels, lowest, best_n_iter, best_converged
-
-
-@compiled
-def _lloyd(X: Floats, centers: Floats, labels: Labels, max_iter: int, tol: float) -> tuple[int, bool]:
-    """Iterate in place. Returns the number of updates of the centres, and whether they settled."""
+def lloyd(centers: Floats, X: Floats, max_iter: int, tol: float) -> Outcome:
     n, n_clusters = len(X), len(centers)
     slack, drift = np.zeros(n), np.zeros(n_clusters)
     rows, nearest = np.empty(n, np.int64), np.empty(n, np.int64)
     sizes, pull = np.zeros(n_clusters, np.int64), np.zeros(centers.shape)
-    labels[:] = 0
+    labels = np.zeros(n, np.int64)
     sizes[0] = n
     n_iter, afresh = 0, False
     while True:
@@ -76,11 +55,15 @@ def _lloyd(X: Floats, centers: Floats, labels: Labels, max_iter: int, tol: float
         reseeded = _reseed(X, centers, labels, sizes, slack)
         settled = n_iter > 0 and moved <= tol * n and not reseeded
         if (settled and afresh) or n_iter == max_iter:
-            return n_iter, settled
+            break
         # Running means keep the rounding error of an outlier that has passed through, so the last are exact.
         afresh = settled or reseeded or n_iter == 0 or n_iter == max_iter - 1
         _update_centers(X, labels, sizes, pull, afresh, centers, drift)
         n_iter += 1
+    objective = 0.0
+    for j in range(n):
+        objective += squared_distance(X, j, centers, labels[j])
+    return objective, labels, n_iter, settled
 
 
 @compiled

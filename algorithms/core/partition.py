@@ -1,9 +1,21 @@
 """Steps that the methods with hard labels have in common."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from algorithms.core.compiled import compiled
-from algorithms.core.fit import Floats, Labels
+from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.selection import order_statistic
+
+Outcome = tuple[float, Labels, int, bool]  # objective, labels, iterations, converged
+
+
+def best_fit(descend: Callable[..., Outcome], starts: Floats, *arguments: object) -> Fit:
+    """The lowest objective of ``descend(centers, *arguments)``, which moves one start in place."""
+    runs = ((centers, descend(centers, *arguments)) for centers in starts)
+    centers, (objective, labels, n_iter, converged) = min(runs, key=lambda run: run[1][0])
+    return Fit(centers, labels, objective=objective, n_iter=n_iter, converged=converged)
 
 
 @compiled
@@ -30,3 +42,29 @@ def reseed_empty(labels: Labels, distances: Floats, sizes: Labels) -> None:
         if worst >= 0:
             sizes[labels[worst]] -= 1
             labels[worst], sizes[i] = i, 1
+
+
+@compiled
+def keep_closest(labels: Labels, distances: Floats, n_kept: int) -> None:
+    """Set to -1 the labels of all but the ``n_kept`` closest points. Of equals, the first stay."""
+    limit = order_statistic(distances, n_kept - 1)
+    excess = -n_kept
+    for j in range(len(labels)):
+        labels[j] = labels[j] if distances[j] <= limit else -1
+        excess += distances[j] <= limit
+    j = len(labels)
+    while excess > 0:
+        j -= 1
+        if distances[j] == limit:
+            labels[j] = -1
+            excess -= 1
+
+
+@compiled
+def record_changes(labels: Labels, previous: Labels) -> int:
+    """Count the labels that differ from ``previous``, and bring that up to date."""
+    changed = 0
+    for j in range(len(labels)):
+        changed += labels[j] != previous[j]
+        previous[j] = labels[j]
+    return changed

@@ -5,8 +5,9 @@ the squared distance to the nearest centre so far, and keeps the one that lowers
 With no cap that is greedy k-means++; with a vanishing cap and one candidate, a uniform draw.
 
 "robust" caps d at a multiple of its median, so that a group of points attracts a centre and a stray point
-does not. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data
-are not candidates at all.
+does not. The early centres are picked while that median is still large, so each is challenged once more at the
+end. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data are
+not candidates at all.
 """
 
 import math
@@ -18,7 +19,7 @@ from numpy.typing import ArrayLike
 from algorithms.core.checks import Rng, Rule, as_points
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to, squared_distance, transposed
-from algorithms.core.fit import Floats
+from algorithms.core.fit import Floats, Labels
 from algorithms.core.selection import order_statistic
 from algorithms.core.sharing import shared
 
@@ -36,7 +37,7 @@ Init = Annotated[
 CORE_SHARE = 0.68
 CORE_TRIALS = 12
 FENCE = 8.0  # in radii of the core; any nearer, and the small ones among unequal clusters fall outside
-CAPS = (16.0, 64.0, 4.0)  # in medians of d; starts take turns, since small clusters need a bold one
+CAPS = (8.0, 32.0, 4.0)  # in medians of d; starts take turns, since small clusters need a bold one
 POOL_PER_CLUSTER = 256  # "robust" looks for groups, and a subsample of this size shows them
 VANISHING = 1e-290
 
@@ -51,25 +52,25 @@ def starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng) -> Flo
         return centers[None].copy()
     seed = np.random.default_rng(rng).bit_generator.random_raw()
     key = ("starts", n_clusters, init, n_init, seed)
-    return shared(X, key, lambda: _draw(X, n_clusters, init, n_init, np.random.default_rng(seed))).copy()
+    return shared(X, key, lambda: _draw(X, int(n_clusters), init, n_init, np.random.default_rng(seed))).copy()
 
 
-def require_distinct(X: Floats, n_clusters: int) -> None:
+def require_distinct(X: Floats, n_clusters: int, where: str = "") -> None:
     if n_clusters > len(X):
         raise ValueError(f"n_clusters = {n_clusters} is more than the {len(X)} points")
     if (found := _count_distinct(X, int(n_clusters))) < n_clusters:
-        raise ValueError(f"n_clusters = {n_clusters} is more than the {found} distinct points")
+        raise ValueError(f"n_clusters = {n_clusters} is more than the {found} distinct points{where}")
 
 
 def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator) -> Floats:
     if init == "robust":
         pool, core = _pool(X, n_clusters, generator)
-        draws = generator.random((n_init, n_clusters, 3 + int(2 * math.log(n_clusters))))
-        return _greedy(pool, draws, max(core, VANISHING), 0.0)
+        draws = generator.random((n_init, 2 * n_clusters - 1, 2 + int(2 * math.log(n_clusters))))
+        return _greedy(pool, n_clusters, draws, max(core, VANISHING), 0.0)
     if init == "random":
-        return _greedy(X, generator.random((n_init, n_clusters, 1)), VANISHING, VANISHING)
+        return _greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), VANISHING, VANISHING)
     draws = generator.random((n_init, n_clusters, 2 + int(math.log(n_clusters))))
-    return _greedy(X, draws, VANISHING, np.inf)
+    return _greedy(X, n_clusters, draws, VANISHING, np.inf)
 
 
 def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[Floats, float]:
@@ -78,7 +79,7 @@ def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[F
     sample = X if len(X) <= size else X[generator.choice(len(X), size, replace=False)]
     distances, core = _core(sample, generator.random(CORE_TRIALS))
     inside = sample.compress(distances <= FENCE**2 * core, axis=0)
-    return inside if _count_distinct(inside, int(n_clusters)) == n_clusters else X, core
+    return inside if _count_distinct(inside, n_clusters) == n_clusters else X, core
 
 
 @compiled
@@ -110,43 +111,61 @@ def _count_distinct(X: Floats, enough: int) -> int:
 
 
 @compiled
-def _greedy(X: Floats, draws: Floats, first_cap: float, later_cap: float) -> Floats:
-    """Starts from uniform ``draws``, (n_starts, n_clusters, n_candidates). A cap of 0 follows the median."""
-    n_starts, n_clusters, _ = draws.shape
-    columns, nearest = transposed(X), np.empty(len(X))
-    centers = np.empty((n_starts, n_clusters, X.shape[1]))
-    for start in range(n_starts):
-        nearest[:] = np.inf
-        for i in range(n_clusters):
-            cap = later_cap if i else first_cap
+def _greedy(X: Floats, n_clusters: int, draws: Floats, first_cap: float, later_cap: float) -> Floats:
+    """Starts from uniform ``draws``, (n_starts, n_steps, n_candidates). A cap of 0 follows the median.
+
+    Steps beyond the first ``n_clusters`` challenge the centres in turn.
+    """
+    columns, nearest, work = transposed(X), np.empty(len(X)), np.empty((3, len(X)))
+    centers, rows = np.empty((len(draws), n_clusters, X.shape[1])), np.empty(n_clusters, np.int64)
+    for start in range(len(draws)):
+        nearest[:], rows[:] = np.inf, -1
+        for step in range(draws.shape[1]):
+            i = step % n_clusters
+            cap = later_cap if step else first_cap
             if cap == 0:
                 median = order_statistic(nearest, len(X) // 2)
                 cap = CAPS[start % len(CAPS)] * median if median > 0 else np.inf
-            chosen = _add_center(X, columns, nearest, cap, draws[start, i])
+            if rows[i] >= 0:
+                _withdraw(X, columns, rows, i, nearest, work[0])
+            rows[i] = _choose(X, columns, rows[i], nearest, cap, draws[start, step], work)
             for f in range(X.shape[1]):
-                centers[start, i, f] = X[chosen, f]
+                centers[start, i, f] = X[rows[i], f]
     return centers
 
 
 @compiled
-def _add_center(X: Floats, columns: Floats, nearest: Floats, cap: float, draws: Floats) -> int:
-    """The row of the best candidate; ``nearest`` is brought up to date."""
-    n = len(X)
-    cumulative, best, trial = np.empty(n), np.empty(n), np.empty(n)
+def _withdraw(X: Floats, columns: Floats, rows: Labels, i: int, nearest: Floats, own: Floats) -> None:
+    """Make ``nearest`` what it would be without centre i."""
+    distances_to(columns, X[rows[i]], own)
+    for j in range(len(X)):
+        if own[j] <= nearest[j] * (1 + 1e-9):  # the same distance may have been summed in another order
+            nearest[j] = np.inf
+            for other in range(len(rows)):
+                if other != i:
+                    nearest[j] = min(nearest[j], squared_distance(X, j, X, rows[other]))
+
+
+@compiled
+def _choose(
+    X: Floats, columns: Floats, holder: int, nearest: Floats, cap: float, draws: Floats, work: Floats
+) -> int:
+    """The best of the drawn rows and ``holder``, unless that is -1. ``nearest`` is brought up to date."""
+    cumulative, best, trial = work[0], work[1], work[2]
     total = 0.0
-    for j in range(n):
+    for j in range(len(X)):
         total += min(nearest[j], cap)
         cumulative[j] = total
     chosen, lowest = -1, np.inf
-    for draw in draws:
-        candidate = _first_above(cumulative, draw * total)
+    for r in range(-1 if holder >= 0 else 0, len(draws)):
+        candidate = holder if r < 0 else _first_above(cumulative, draws[r] * total)
         distances_to(columns, X[candidate], trial)
         potential = 0.0
-        for j in range(n):
+        for j in range(len(X)):
             potential += min(trial[j], nearest[j], cap)
         if chosen < 0 or potential < lowest:
             best, trial, chosen, lowest = trial, best, candidate, potential
-    for j in range(n):
+    for j in range(len(X)):
         nearest[j] = min(nearest[j], best[j])
     return chosen
 

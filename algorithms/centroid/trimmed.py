@@ -1,0 +1,91 @@
+"""Trimmed k-means (Cuesta-Albertos, Gordaliza and Matrán, 1997), by concentration steps."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked
+from algorithms.core.compiled import compiled
+from algorithms.core.distances import assign_nearest, cluster_means, transposed
+from algorithms.core.fit import Fit, Floats
+from algorithms.core.partition import (
+    Outcome,
+    best_fit,
+    cluster_sizes,
+    keep_closest,
+    record_changes,
+    reseed_empty,
+)
+from algorithms.core.seeding import Init, starts
+
+SETTLING_TRIM, SETTLING_STEPS = 0.3, 2
+
+
+@checked
+def trimmed_kmeans(
+    X: ArrayLike,
+    n_clusters: Count,
+    *,
+    trim: Share = 0.2,
+    init: Init = "robust",
+    n_init: Count = 10,
+    max_iter: Count = 300,
+    tol: NonNegative = 0.0,
+    rng: Rng = None,
+) -> Fit:
+    """Trimmed k-means: k-means on the points that fit best, leaving out the share ``trim``.
+
+    ⌊n(1 − trim)⌋ points are kept, and the others get the label -1. A start ends when at most the share
+    ``tol`` of the points changes label.
+    """
+    points = as_points(X)
+    centers = starts(points, n_clusters, init, n_init, rng)
+    n_kept = _n_kept(len(points), trim)
+    if n_kept < n_clusters:
+        raise ValueError(
+            f"trim = {trim} keeps {n_kept} of {len(points)} points: too few for {n_clusters} clusters"
+        )
+    return best_fit(_concentrate, centers, points, transposed(points), n_kept, int(max_iter), float(tol))
+
+
+def settle(all_starts: Floats, X: Floats, columns: Floats) -> Floats:
+    """Move each start into its clusters, and return each feature's variance within the best one's clusters.
+
+    This readies starts for the methods that estimate a scale along with each centre.
+    """
+    n_kept = max(_n_kept(len(X), SETTLING_TRIM), all_starts.shape[1])
+    best = best_fit(_concentrate, all_starts, X, columns, n_kept, SETTLING_STEPS, 0.0)
+    if best.objective == 0:  # most points lie on the centres: any scale far below the data's will do
+        return np.full(len(columns), 1e-12 * np.ptp(columns, axis=1).max() ** 2 or 1.0)
+    labels = np.asarray(best.labels)
+    residuals = X - best.centers.take(labels, axis=0)
+    residuals[labels < 0] = 0
+    return np.asarray(np.einsum("jf,jf->f", residuals, residuals) / n_kept)
+
+
+def _n_kept(n: int, trim: float) -> int:
+    return math.floor(n * (1 - trim) + 1e-9)  # 90 × (1 − 0.3) falls just short of 63
+
+
+@compiled
+def _concentrate(
+    centers: Floats, X: Floats, columns: Floats, n_kept: int, max_iter: int, tol: float
+) -> Outcome:
+    n = len(X)
+    labels, previous, distances = np.empty(n, np.int64), np.zeros(n, np.int64), np.empty(n)
+    n_iter = 0
+    while True:
+        assign_nearest(columns, centers, labels, distances)
+        keep_closest(labels, distances, n_kept)
+        if n_iter < max_iter:
+            reseed_empty(labels, distances, cluster_sizes(labels, len(centers)))
+        settled = record_changes(labels, previous) <= tol * n and n_iter > 0
+        if settled or n_iter == max_iter:
+            break
+        cluster_means(X, labels, centers)
+        n_iter += 1
+    objective = 0.0
+    for j in range(n):
+        objective += distances[j] if labels[j] >= 0 else 0.0
+    return objective, labels, n_iter, settled

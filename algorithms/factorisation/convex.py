@@ -1,0 +1,77 @@
+"""Convex-NMF (Ding, Li and Jordan, 2010): each basis vector is a non-negative mixture of the points.
+
+The objective depends on the points through their Gram matrix K alone, so any F with FFᵀ = K can stand for them.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
+from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.seeding import Init, starts
+from algorithms.core.sharing import shared
+from algorithms.factorisation.clusters import factorise
+from algorithms.factorisation.least_squares import descend
+from algorithms.kernel_methods.gram import Factor, gram_of, peak_bytes
+from algorithms.kernel_methods.input_space import Preimage, one_hot
+from algorithms.kernels import KernelLike, as_kernel
+
+
+def _peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping[str, Any]) -> float:
+    """Beside the Gram matrix or its factor there are up to three arrays of its size."""
+    return 4 * peak_bytes(n_points, n_features, n_clusters, {"kernel": "linear", **options, "n_init": 1})
+
+
+@needs_memory(_peak_bytes)
+@checked
+def convex_nmf(
+    X: ArrayLike,
+    n_clusters: Count,
+    *,
+    kernel: KernelLike = "linear",
+    preimage: Preimage = "fixed_point",
+    rank: Count | None = None,
+    init: Init = "robust",
+    n_init: Count = 10,
+    max_iter: Count = 1000,
+    tol: NonNegative = 1e-5,
+    rng: Rng = None,
+) -> Fit:
+    """Convex-NMF: minimise ‖Φ − WMΦ‖² over W, M ≥ 0, where Φ holds the points' images under the kernel.
+
+    Centres are pre-images of membership-weighted means. ``rank`` replaces Φ by a factor with that many columns.
+    A start ends when the objective falls by at most the share ``tol``.
+    """
+    points, kernel, generator = as_points(X), as_kernel(kernel), np.random.default_rng(rng)
+    centers = starts(points, n_clusters, init, n_init, generator)
+    gram = gram_of(points, kernel, rank, generator)
+    if isinstance(gram, Factor):
+        features = gram.features
+    else:
+        features = shared(points, ("square root", kernel), lambda: _square_root(gram.values))
+    lengths = np.sqrt(np.vecdot(features, features))
+    cone = features / np.where(lengths > 0, lengths, 1.0)[:, None]
+
+    def solve(blocks: Floats, basis: Floats, partition: Labels) -> tuple[float, int, bool]:
+        members = one_hot(partition, n_clusters)
+        mixture = members * lengths / members.sum(axis=1, keepdims=True)
+        return descend(blocks, basis, 0.0, cone, mixture, int(max_iter), float(tol))
+
+    return factorise(points, centers, solve, features=features, kernel=kernel, preimage=preimage)
+
+
+def _square_root(K: Floats) -> Floats:
+    """F with FFᵀ = K to rounding, by a pivoted Cholesky factorisation, which stops at the rank of K."""
+    from scipy.linalg.lapack import dpstrf
+
+    # At length 1, a far point's large entries do not drown the others.
+    lengths = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1.0))
+    lower, pivots, rank, _ = dpstrf((K / lengths / lengths[:, None]).T, lower=True, overwrite_a=True)
+    features = np.tril(lower[:, : max(rank, 1)])[np.argsort(pivots)] * lengths[:, None]
+    if not np.allclose(np.vecdot(features, features), K.diagonal(), rtol=1e-4, atol=0):
+        raise ValueError("convex_nmf needs a kernel whose Gram matrix is positive semi-definite")
+    features[np.abs(features) < 1e-100 * lengths[:, None]] = 0  # their products would be slow denormals
+    return np.ascontiguousarray(features)
