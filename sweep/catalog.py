@@ -9,7 +9,7 @@ import algorithms
 COMPONENTS = ("kernel", "fuzzifier", "loss")
 ROLES = ("dataset", "contamination", "algorithm", *COMPONENTS)
 
-# A change to a built-in's numbers raises its revision here, as "role.name": 2, so that no store mixes the two.
+# When a built-in's numbers change, raise its revision here ("role.name": 2), so no store mixes the two.
 REVISIONS: dict[str, int] = {}
 
 _MODULES = {
@@ -24,7 +24,7 @@ _MODULES = {
 def names(role: str) -> list[str]:
     if role == "algorithm":
         modules = {path.rpartition(".")[2] for path in _MODULES.values()}
-        return [name for name in algorithms.__all__ if name.islower() and name not in modules]
+        return [name for name in dir(algorithms) if name.islower() and name not in modules]
     return list(import_module(_MODULES[role]).BUILT_IN) if role in _MODULES else []
 
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 SMALL_STORE_BYTES = 64 * 2**20
 _LIBRARIES = ("robust-sweep", "numpy", "scipy", "numba", "dask", "distributed", "xarray", "zarr")
-# While nothing has succeeded: after so many failures, survey the grid; give up when this many have failed too.
+# If this many fits fail and none succeeds, so many more are tried all over the grid before giving up.
 _SURVEY_AFTER, _SURVEY_SIZE = 8, 200
 
 
@@ -161,11 +161,9 @@ def _work_off(
             if surveyed_at is None:  # perhaps only the first dataset or setting is at fault
                 surveyed_at = time.monotonic()
                 backlog.survey(_SURVEY_SIZE)
-            elif not backlog.is_surveying or (
-                failed > 3 * _SURVEY_AFTER and time.monotonic() > surveyed_at + 10
-            ):
-                if backlog.left:
-                    return
+            is_slow = failed > 3 * _SURVEY_AFTER and time.monotonic() > surveyed_at + 10
+            if backlog.left and (is_slow or not backlog.is_surveying):
+                return
 
 
 def _has_results(targets: Sequence[Target]) -> bool:

@@ -25,7 +25,7 @@ from sweep.store.folders import Location, open_folder
 def replay(
     store: Location, algorithm: str, /, *, config: Source | None = None, **coords: Any
 ) -> tuple[Sample, Fit | RegressionFit]:
-    """The sample and the fit of one cell. Axes that have one value, or that the cell ignores, may be left out.
+    """The sample and the fit of one cell. Leave out axes that have one value, or that the cell ignores.
 
     This loads and runs the functions that the store names, so replay only stores that you trust.
     ``config`` supplies the functions instead, as is needed when they were passed as objects or have moved.

@@ -39,9 +39,8 @@ def show_plan(name: str, store: str | None, workers: int | None) -> None:
         print("Nothing to compute.")
         return
     peak = max(fitter.peak_bytes, study.largest_fit.peak_bytes)
-    print(
-        f"time     {_time(list(estimates.values()), n_workers)} on {counted(n_workers, 'worker')}, from a few timed fits"
-    )
+    total = _time(list(estimates.values()), n_workers)
+    print(f"time     {total} on {counted(n_workers, 'worker')}, from a few timed fits")
     print(f"memory   {peak / 1e9:.2g} GB for each worker")
     if len(counts) > 1:
         print(f"repeats  This is for {counts[0]}. They double until the target is met, up to {counts[-1]}.")

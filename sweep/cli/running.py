@@ -43,6 +43,7 @@ def run_and_conclude(
         print(f"Nothing to compute: the store has all {counted(tally.n_fits, 'fit')}.\n")
     conclusion, quoted = _conclusion(tally), shlex.quote(str(tally.folder))
     print_table(conclusion["header"], conclusion["rows"])
+    print(conclusion["note"], end="\n" * bool(conclusion["note"]))
     print(f"\nstore    {tally.folder}")
     for number, path in enumerate(conclusion["figures"]):
         print(f"{'' if number else 'figures':9}{path}")
@@ -72,6 +73,7 @@ def _conclusion(tally: Tally) -> dict[str, Any]:
         "stamp": stamp,
         "header": list(map(str, table.columns)),
         "rows": table.astype(str).to_numpy().tolist(),
+        "note": table.attrs.get("note", ""),
         "figures": list(map(str, write_figures(cubes, folder))),
     }
     note.with_suffix(".partial").write_text(json.dumps(conclusion))

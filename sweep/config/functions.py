@@ -13,7 +13,6 @@ from sweep import catalog
 from sweep.config.estimators import Estimator
 from sweep.config.fingerprints import code_fingerprint, digest
 from sweep.config.importing import load_object
-from sweep.data.dataset import Dataset
 from sweep.data.sample import Scale
 from sweep.errors import SweepError, suggestion
 
@@ -157,9 +156,10 @@ def _data_file(where: str, table: Mapping[str, Any], folder: Path) -> Function:
         raise SweepError(f"{where}.{key}: unknown key. {suggestion(key, [*known, 'scale'])}")
     if not isinstance(table["path"], str | Path):
         raise SweepError(f"{where}.path: must be one file name, not {table['path']!r}.")
-    source = {key: table[key] for key in known if key in table} | {"path": str(table["path"])}
+    source: dict[str, Any] = {key: table[key] for key in known if key in table} | {"path": str(table["path"])}
+    options = {key: value for key, value in source.items() if key != "path"}
     try:
-        dataset: Dataset = read_dataset(**source | {"path": folder / Path(table["path"]).expanduser()})
+        dataset = read_dataset(folder / Path(source["path"]).expanduser(), **options)
     except ValueError as error:
         raise SweepError(f"{where}: {error}") from error
     content = (dataset.X, dataset.labels, dataset.y, dataset.n_clusters)

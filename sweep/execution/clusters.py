@@ -27,7 +27,7 @@ _QUIET: dict[str, Any] = {
 
 @contextmanager
 def local_client(n_workers: int) -> Iterator[Client]:
-    """Each worker is a thread that supervises a fitter process, so the cluster itself needs no other process."""
+    """Each worker is a thread that supervises a fitter process, so Dask itself starts none."""
     with (
         dask.config.set(_QUIET),
         LocalCluster(
@@ -69,7 +69,7 @@ def queue_client(table: Cluster) -> Iterator[Client]:
         raise SweepError(
             "[cluster] needs dask-jobqueue. Install robust-sweep with its [cluster] extra."
         ) from None
-    # Other people share the network, and whoever reaches a scheduler can run code: hence TLS unless switched off.
+    # Whoever reaches a scheduler can run code, and others share the network: hence TLS by default.
     options: dict[str, Any] = {"processes": table.cores, "security": True} | table.model_dump(
         exclude={"kind", "jobs"}
     )

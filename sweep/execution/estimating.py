@@ -32,7 +32,7 @@ def estimate(fitter: Fitter, study: Study, missing: Mapping[str, Mask]) -> dict[
     for layout, first_column in zip(study.layouts, study.first_columns, strict=False):
         wanted = missing[layout.algorithm]
         if wanted.any():
-            trials = []
+            trials: list[Ints] = []
             for sample in (scattered(wanted, MOST_TRIALS) // layout.n_settings).tolist():
                 # Several fits of one sample, since in a run they share work.
                 settings = np.sort(scattered(wanted[sample], 12, seed=len(trials)))

@@ -20,7 +20,7 @@ from sweep.execution.fitting import Bench
 
 
 def serve(channel: int, clock_file: int, parent: int) -> None:
-    """Answer each request ``(packed study or None, cells, deadline)`` with an Outcome, or else with an error's text."""
+    """Answer each request ``(packed study or None, cells, deadline)`` with an Outcome or an error's text."""
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     faulthandler.enable(clock_file, all_threads=False)
     faulthandler.register(signal.SIGUSR1, clock_file, all_threads=True)

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """``parameters`` are centres or coefficients: the dataset's own, or those of a fit to the clean points."""
+    """``parameters`` are centres or coefficients: the dataset's own, or a fit's to the clean points."""
 
     clean: Dataset
     parameters: Floats

@@ -29,7 +29,7 @@ def as_fit(returned: Any, X: Floats) -> Fit:
         labels = np.asarray(labels)
         if labels.shape != (n_points,) or labels.dtype.kind not in "iu":
             raise ValueError(f"expected whole-number labels of shape ({n_points},), not {_described(labels)}")
-        labels = np.require(labels, np.int64, "CW")
+        labels = np.require(labels, np.int64, ["C", "W"])
     return (
         fit
         if centers is fit.centers and labels is fit.labels

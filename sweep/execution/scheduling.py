@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
@@ -47,8 +48,8 @@ def outcomes(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # a data file has to travel
         job = client.submit(tasks.deliver, Job(key, pack(study), study.time_limit), key=key)
-    flying: dict[Future, Ints] = {}
-    landed: SimpleQueue[Future] = SimpleQueue()
+    flying: dict[Future[Any], Ints] = {}
+    landed: SimpleQueue[Future[Any]] = SimpleQueue()
     n_workers, counted_at = 0, 0.0
     try:
         while backlog.left or flying:
@@ -83,7 +84,8 @@ def _count_workers(client: Client) -> int:
         raise _lost(error) from error
 
 
-def _collect(future: Future, cells: Ints, study: Study, backlog: Backlog) -> Outcome:
+def _collect(future: "Future[Any]", cells: Ints, study: Study, backlog: Backlog) -> Outcome:
+    outcome: Outcome
     loss: Loss | None
     try:
         outcome, loss = future.result()

@@ -1,4 +1,4 @@
-"""Running batches in a fitter process, and blaming a crash, a hang or a memory kill on the one cell at fault."""
+"""Running batches in a fitter process, and blaming a crash, hang or memory kill on the cell at fault."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ from sweep.plan.outcomes import Outcome
 _ONE_THREAD = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")] + [
     "VECLIB_MAXIMUM_THREADS"
 ]
-# Not multiprocessing, which would run the user's script again. -P keeps the user's folder from hiding our packages.
+# Not multiprocessing, which would run the user's script again. The user's folders come last on the path.
 _START = """import sys
 channel, clock, parent, home, *paths = sys.argv[1:]
 sys.path[:] = [home] * (home not in sys.path) + sys.path + paths
@@ -79,7 +79,7 @@ class Fitter:
         self._kill()
 
     def _start(self) -> None:
-        self._job_key = None
+        self._job_key: str | None = None
         self._connection, theirs = Pipe()
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (lives as long as the process)
         self._file.write(bytes(HEADER_BYTES))

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from distributed import get_worker
-from distributed.worker import thread_state
 
 from sweep.errors import SweepError
 from sweep.execution import pool
@@ -41,7 +40,8 @@ def deliver(job: Job) -> Job:
 
 
 def run_batch(expected: str, run: str, job: Job, cells: Ints) -> tuple[Outcome, Loss | None]:
-    worker, key = get_worker(), thread_state.key
+    worker = get_worker()
+    key = worker.get_current_task()
     check_version(expected, str(worker.name), installed())
     announced = False
 

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -73,7 +73,7 @@ def local_workers(asked: int | None, largest: Footprint) -> int:
     refuse_unless_room(largest, MEMORY_LIMIT)
     room = int(MEMORY_LIMIT // (largest.peak_bytes + FITTER_BYTES))
     if asked:
-        refuse_unless_room(largest._replace(advice=f"Use --workers {room}"), MEMORY_LIMIT / asked)
+        refuse_unless_room(replace(largest, advice=f"Use --workers {room}"), MEMORY_LIMIT / asked)
     return asked or min(CPU_COUNT, room)
 
 

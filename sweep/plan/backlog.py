@@ -74,7 +74,7 @@ class Backlog:
 
 def scattered(wanted: Mask, count: int, seed: int = 0) -> Ints:
     """Up to ``count`` flat positions of True, in a fixed but random order."""
-    total = np.count_nonzero(wanted)
+    total = int(np.count_nonzero(wanted))
     ranks = np.random.default_rng(seed).choice(total, min(count, total), replace=False)
     positions, passed = np.empty(len(ranks), np.int64), 0
     for start in range(0, wanted.size, 2**20):

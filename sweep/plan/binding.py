@@ -1,4 +1,4 @@
-"""The one rule: a function is swept over each axis that its signature names, and over those of what it takes."""
+"""The one rule: a function is swept over the axes that its signature names, and those of what it takes."""
 
 import re
 from collections.abc import Mapping
@@ -129,7 +129,8 @@ class Binder:
             self.functions[key] = find_function(role, label, table, self.folder, self._given)
         function = self.functions[key]
         free = [name for name in table if function.takes_any and name not in function.source]
-        swept, fixed, defaults = [], {}, {}
+        fixed: dict[str, Any] = {}
+        swept, defaults = [], {}
         for name in dict.fromkeys([*function.parameters, *free]):
             parameter = function.parameters.get(name) or Parameter("free", Parameter.KEYWORD_ONLY)
             where, given = self._look_up(role, function, name, [key, *outer[:1]])

@@ -72,7 +72,7 @@ def _places(source: Layout, dim: str, values: Sequence[object]) -> Ints:
 
 @dataclass(frozen=True)
 class Side:
-    """The samples, or the settings, of a stored cube, grouped by the distinct one in the config that they equal."""
+    """A stored cube's samples, or its settings, grouped by the distinct one of the config that they equal."""
 
     stored: Ints  # flat positions in the stored cube
     owners: Ints  # for each, the position in the config's cube that is computed for it; ascending

@@ -15,7 +15,7 @@ from sweep.data.sample import count_outliers, prepare, truth_kind
 from sweep.errors import SweepError
 from sweep.plan.binding import Binder
 from sweep.plan.cells import Placement
-from sweep.plan.layout import Layout, role_of
+from sweep.plan.layout import Layout
 from sweep.plan.study import Footprint, Study
 from sweep.plan.variables import MONOMIALS, PREVIEW_POINTS
 
@@ -145,14 +145,13 @@ def _sized(study: Study, layout: Layout, shapes: list[_Shape]) -> Layout:
         if shape.kind != layout.kind:
             raise SweepError(
                 f"{layout.root} is a {layout.kind} method, but dataset.{shape.label} is for {shape.kind}. "
-                "Give each kind its own config. A function whose second parameter is y counts as a regression."
+                "Give each kind its own config. A function whose second parameter is y is a regression."
             )
         if shape.kind == "clustering" and not (shape.n_clusters or most_asked):
             raise SweepError(f"dataset.{shape.label} has no labels, so it must say its n_clusters.")
-    for key in layout.nodes:
-        if role_of(key) == "contamination" and layout.kind == "clustering":
-            if getattr(study.functions[key].call, "regression_only", False):
-                raise SweepError(f"{key} moves a response, so it suits only regression datasets.")
+    for key, function in study.functions.items():
+        if layout.kind == "clustering" and getattr(function.call, "regression_only", False):
+            raise SweepError(f"{key} needs a response, so it suits only regression datasets.")
     n_features = max(shape.n_features for shape in shapes)
     sizes = {"point": min(PREVIEW_POINTS, max(shape.n_points for shape in shapes))}
     extras = []
@@ -183,7 +182,7 @@ def _footprints(study: Study, shapes: list[_Shape]) -> Iterator[Footprint]:
             )
             advice = "Use fewer points"
             if "rank" in function.parameters:
-                advice = f"Set rank = 200 or so under [{layout.root}] to approximate the kernel, or use fewer points"
+                advice = f"To approximate the kernel, set rank = 200 or so under [{layout.root}]"
             yield Footprint(
                 estimate(shape.n_points, shape.n_features, max(shape.n_clusters, 1), arguments),
                 f"{layout.algorithm} on {shape.n_points:,} points of {shape.label}",

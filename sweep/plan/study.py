@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from sweep.plan.layout import OUTLIERS, Layout
 Coordinates = Mapping[str, Value]
 
 
-class Footprint(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Footprint:
     """The memory that a fit declares, and what a user can do about it."""
 
     peak_bytes: float = 0.0
@@ -62,7 +63,7 @@ class Study:
         return replace(self, layouts=tuple(layout.with_repeats(count) for layout in self.layouts))
 
     def seed(self, stream: str, at: Coordinates) -> int:
-        """No parameter enters a seed: comparisons along every axis are paired, and new axes change nothing."""
+        """No parameter enters a seed, so comparisons are paired, and a new axis changes nothing."""
         key = json.dumps([self.layouts[0].seed, text(at["dataset"]), at["repeat"], stream])
         return int.from_bytes(hashlib.sha256(key.encode()).digest()[:16])
 

@@ -65,6 +65,7 @@ RESERVED = {
     # Analyses put these beside a cube's axes.
     *("mean", "median", "se", "low", "high", "n_done", "n_failed", "n_pending"),
     *("slope", "verdict", "censored", "setting", "edge", "place", "choice"),
+    *("score", "tied", "behind", "provisional"),
 }
 
 

@@ -47,7 +47,7 @@ def _checksum(content: bytes) -> bytes:
 
 
 def key_encoding(generation: int) -> dict[str, Any]:
-    """Generations alternate between Zarr's two ways to name chunks, so the next can be written beside the last."""
+    """Generations alternate between Zarr's two ways to name chunks, so one can be written beside the last."""
     return {"name": "v2" if generation % 2 else "default", "configuration": {"separator": "."}}
 
 

@@ -78,9 +78,9 @@ def _lease(folder: RemoteFolder) -> Iterator[Confirm]:
     me, earlier, released = _me(), numbers(), threading.Event()
     mine = max(earlier, default=0) + 1
     holder = json.loads(folder.read(key(mine - 1)) or "{}")
-    if holder and holder["until"] > time.time():
-        if holder["host"] != me["host"] or psutil.pid_exists(holder["pid"]):
-            raise _held(folder, holder)
+    is_current = holder and holder["until"] > time.time()
+    if is_current and (holder["host"] != me["host"] or psutil.pid_exists(holder["pid"])):
+        raise _held(folder, holder)
     try:
         folder.create(key(mine), renewed())
     except FileExistsError:

@@ -1,6 +1,6 @@
 """The Zarr 3 documents and coordinates that describe a store.
 
-The root document holds a copy of all the others, and replacing it is the one step that changes a store's form.
+The root document holds a copy of all the others, so replacing it changes a store's form in one step.
 """
 
 import base64
@@ -25,7 +25,7 @@ _LONG_NAMES = {"epsilon": "contamination ε", "truth": "what bias is measured fr
 
 def root_document(contents: Contents) -> bytes:
     nodes: Document = {}
-    fingerprints = {}
+    fingerprints: dict[str, str] = {}
     for name, cube in sorted(contents.cubes.items()):
         nodes[name] = _group(_cube_attributes(cube, contents), {})
         nodes |= {f"{name}/{array}": document for array, document in _arrays(cube).items()}

@@ -14,7 +14,7 @@ from sweep.store.folders import Folder, LocalFolder, Location, open_folder
 
 
 def load(store: Location) -> xr.DataTree:
-    """The cubes of a store, by algorithm. Values are read when they are used, also while a run fills the store."""
+    """The cubes of a store, by algorithm. Values are read when used, also while a run fills the store."""
     folder = open_folder(store)
     guard = _Guard(folder)
     if isinstance(folder, LocalFolder):

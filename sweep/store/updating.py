@@ -1,6 +1,6 @@
 """Making a store ready for a study, by steps that a kill cannot leave half done.
 
-``compare`` only reads. ``apply`` writes each grown cube beside the old, replaces the root document, and tidies up.
+``compare`` only reads. ``apply`` writes grown cubes beside the old, replaces the root document, and tidies.
 """
 
 import shlex
@@ -53,8 +53,8 @@ class Target:
         stored, placement = self.cube.layout, self.placement
         bias = self.cube.cells.read_whole("bias").reshape(stored.n_samples, -1)
         rows, columns = (side.stored[side.starts] for side in (placement.samples, placement.settings))
-        bias = bias[np.ix_(rows, columns)].reshape(-1, len(self.wanted.axes["repeat"]), len(columns))
-        done = np.ma.masked_invalid(bias)
+        by_repeat = bias[np.ix_(rows, columns)].reshape(-1, len(self.wanted.axes["repeat"]), len(columns))
+        done = np.ma.masked_invalid(by_repeat)
         errors = done.std(axis=1, ddof=1) / np.sqrt(done.count(axis=1))
         return float(errors.filled(0).max())
 
@@ -156,7 +156,7 @@ def tidy(folder: Folder, contents: Contents) -> None:
         outdated = [key for key, content in derived.items() if folder.read(key) != content]
         chunks = {table.key(v, c) for table in cube.tables for v in table.variables for c in table.chunks}
         stray = set(folder.keys(name)) - chunks - derived.keys()
-        # Old documents go first, so that none ever stands beside a new one; then old statuses before their values.
+        # Old documents go first, so that none stands beside a new one; then statuses before their values.
         folder.remove(reversed([key for key in outdated if key in documents]))
         folder.remove(sorted(stray, key=lambda key: f"{name}/status/" not in key))
         for key in outdated:
