@@ -18,10 +18,16 @@ from algorithms.fuzzifiers import Fuzzifier
 
 
 class Prototypes(NamedTuple):
-    """distances: (n_clusters, n), squared. ``describe`` gives centres and shapes, and is called once."""
+    """What a refit returns.
+
+    distances: (n_clusters, n), the d of the objective.
+    describe: gives the centres and shapes, which only the last refit needs.
+    steepness: where d = Q(x)², gives ‖∇Q‖² at each point; d over that is nearly a squared Euclidean distance.
+    """
 
     distances: Floats
     describe: Callable[[], tuple[Floats, Shapes | None]]
+    steepness: Callable[[], Floats] | None = None
 
 
 Refit = Callable[[Floats], Prototypes]

@@ -102,13 +102,21 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
         eigenvalues, vectors = np.linalg.eigh(quadratic @ quadratic.mT)
         axes = vectors.mT[:, -1:] @ rows / np.sqrt(eigenvalues[:, -1:, None])
 
-        def describe() -> tuple[Floats, Quadrics]:
+        def coefficients() -> tuple[Floats, Floats]:
             A, b = np.empty((len(means), d, d)), 0.5 * axes[:, 0, :d]
             A[:, first, second] = A[:, second, first] = axes[:, 0, d:] / units
+            return A, b
+
+        def steepness() -> Floats:
+            A, b = coefficients()
+            return 4 * np.square(A @ columns + b[:, :, None]).sum(axis=1)
+
+        def describe() -> tuple[Floats, Quadrics]:
+            A, b = coefficients()
             centers, central = means[:, :d].copy(), np.abs(np.linalg.eigvalsh(A)).min(axis=1) > FLAT
             centers[central] = -np.linalg.solve(A[central], b[central, :, None])[:, :, 0]
             return origin + centers, Quadrics(origin, A, b, -np.vecdot(axes[:, 0], means))
 
-        return Prototypes(squared_projections(features, means, axes), describe)
+        return Prototypes(squared_projections(features, means, axes), describe, steepness)
 
     return refit

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
+from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Fit, Floats
 from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
@@ -67,6 +68,9 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
             radii = np.sqrt(variances + np.square(means[:, :-1] - centers).sum(axis=1))
             return origin + centers, Spheres(origin + centers, radii)
 
-        return Prototypes(squared_projections(features, means, axes), describe)
+        def steepness() -> Floats:
+            return 4 * squared_distances(-0.5 * axes[:, 0, :-1], columns.T.copy())
+
+        return Prototypes(squared_projections(features, means, axes), describe, steepness)
 
     return refit

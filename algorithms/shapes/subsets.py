@@ -10,10 +10,11 @@ from algorithms.core.checks import Rng
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.memberships import TINY
 from algorithms.fuzzy.prototypes import Refit
 
 CANDIDATES_PER_CLUSTER = 100
-SHARPENINGS = 3
+SHARPENINGS = 5
 CAP = 16.0  # a point is missed beyond this multiple of the thinnest candidate's d
 
 
@@ -27,7 +28,9 @@ def choose_subsets(X: Floats, refit: Refit, minimal: int, n_clusters: int, n_ini
     def distances_of(members: Labels) -> Floats:
         weights = np.zeros((count, len(X)))
         np.put_along_axis(weights, members, 1.0, axis=1)
-        return refit(weights).distances
+        distances, _, steepness = refit(weights)
+        # An algebraic distance flatters small and narrow shells.
+        return distances / (steepness() + TINY) if steepness else distances
 
     distances = distances_of(_local_subsets(X, count, minimal + 1, generator))
     for _ in range(SHARPENINGS):
