@@ -94,4 +94,8 @@ def regions(
 def read(array: xr.DataArray, region: Mapping[str, slice], over: Sequence[str]) -> Array:
     block = array.variable.isel(region, missing_dims="ignore").compute()
     shape = {dim: part.stop - part.start for dim, part in region.items()}
-    return block.set_dims(shape | {dim: block.sizes.get(dim, 1) for dim in over}).values
+    return broadcast(block, shape | {dim: block.sizes.get(dim, 1) for dim in over})
+
+
+def broadcast(values: xr.Variable, sizes: Mapping[Any, int]) -> Array:
+    return np.asarray(values.set_dims(sizes))  # type: ignore[no-untyped-call]

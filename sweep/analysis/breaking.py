@@ -82,7 +82,7 @@ def in_distance(cube: xr.Dataset) -> xr.Dataset:
     if (distance > 0).sum() < 2:
         raise SweepError("Breakdown along 'distance' needs at least two positive distances.")
     # The slope spans the last factor of ten, where the grid has one: over less, noise would decide it.
-    near = max(np.argmax(distance > 0), np.searchsorted(distance, distance[-1] / 10, "right") - 1)
+    near = max(int(np.argmax(distance > 0)), int(np.searchsorted(distance, distance[-1] / 10, "right")) - 1)
     ends = cube.isel(distance=[near, -1])
     judge = partial(growth, distance=distance[[near, -1]])
     arrays = [variable_of(ends, "bias"), variable_of(ends, "status")]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sweep.errors import SweepError, suggestion
 
-Cubes = xr.DataTree | xr.Dataset | Mapping[str, xr.Dataset]
+Cubes = xr.DataTree | xr.Dataset | dict[str, xr.Dataset]
 PENDING, DONE, FAILED = 0, 1, 2
 
 
@@ -23,7 +23,7 @@ def by_algorithm(cubes: Cubes) -> dict[str, xr.Dataset]:
         return {str(node.attrs.get("algorithm", node.name)): node.to_dataset() for node in nodes}
     if isinstance(cubes, xr.Dataset):
         return {str(cubes.attrs.get("algorithm", "cube")): cubes}
-    if isinstance(cubes, Mapping) and cubes:
+    if isinstance(cubes, dict) and cubes:
         return {label: one_cube(cube) for label, cube in cubes.items()}
     raise SweepError(
         f"Expected a cube, a slice of one, or the tree from sweep.load(store), not a {type(cubes).__name__}."
@@ -121,7 +121,7 @@ def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:
 def in_force(cube: xr.Dataset, values: Mapping[str, Any]) -> dict[str, Any]:
     """``values`` without the axes that their fit ignores."""
     rules = json.loads(cube.attrs.get("applies", "{}"))
-    fixed = {str(name): coord.item() for name, coord in cube.coords.variables.items() if not coord.ndim}
+    fixed = {str(name): coord.item() for name, coord in cube.coords.items() if not coord.ndim}
     return {axis: value for axis, value in values.items() if depends_on(axis, fixed | dict(values), rules)}
 
 

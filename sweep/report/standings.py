@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis.bias import bias_curve
+from sweep.analysis.blocks import broadcast
 from sweep.analysis.breaking import breakdown
 from sweep.analysis.cubes import Cubes, applies, by_algorithm, distinct, sample_axes, setting_axes
 from sweep.analysis.ranking import at_best, best_positions, tune
@@ -153,7 +154,7 @@ def as_rows(cube: xr.Dataset, columns: dict[str, xr.DataArray]) -> pd.DataFrame:
     axes = [axis for axis in sample_axes(cube) if axis in sizes]
 
     def flat(values: xr.DataArray) -> Any:
-        return values.variable.set_dims(sizes).values.ravel()
+        return broadcast(values.variable, sizes).ravel()
 
     labels = {axis: pd.Series(flat(cube[axis])).where(flat(applies(cube, axis))) for axis in axes}
     rows = pd.DataFrame(labels | {name: flat(values) for name, values in columns.items()})

@@ -76,5 +76,6 @@ def ranking_row(row: Row) -> dict[str, str]:
 
 def text_table(rows: list[dict[str, str]]) -> pd.DataFrame:
     """The rows without the columns that are blank throughout."""
-    table = pd.DataFrame(rows, columns=list(max(rows, key=len))).fillna("")
+    fullest: dict[str, str] = max(rows, key=len)
+    table = pd.DataFrame(rows, columns=list(fullest)).fillna("")
     return table.loc[:, (table != "").any()]

@@ -11,6 +11,7 @@ KERNELS = {"kernel": ["gaussian", "linear"], "sigma": SIGMA}
 SIGMA_APPLIES = {"sigma": {"kernel": ["gaussian"]}}
 TRUE_CENTERS = np.array([[0.0, 0.0], [2.0, 0.0], [0.0, 2.0]])  # so the bias limit is 1
 N_CLEAN = 150
+ODD_LABELS = ["<script>", "=1+1", "$x_1$", "a/b", "Größe", 'a|*b*,"c"']
 
 
 def cube(algorithm, bias, *, samples=None, settings=None, applies=None, repeat=10, noise=0.0, seed=0,

@@ -1,0 +1,137 @@
+"""The HTML report: what it answers, and how it renders in a browser."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import sweep
+from sweep.report import page
+from tests.sweep import synthetic
+
+WIDTHS = (1280, 375)
+# Frames give exact widths, which a headless window does not below 500 pixels.
+HARNESS = """<body>%s<script>
+const measure = ({contentDocument: page, contentWindow: view}) => {
+  const all = selector => [...page.querySelectorAll(selector)];
+  return {
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    scrolled: all(".scroll:has(table)").filter(box => box.scrollWidth > box.clientWidth).length,
+    images: all("img").map(image => image.naturalWidth),
+    scripts: page.scripts.length,
+    links: all("[src], [href]").map(node => node.src?.slice(0, 5) ?? node.getAttribute("href")),
+    requests: view.performance.getEntriesByType("resource").map(entry => entry.name),
+    cells: all("td, h2, summary").map(node => node.textContent),
+  };
+};
+const panes = [...document.querySelectorAll("iframe")];
+onload = () => document.body.textContent = JSON.stringify(panes.map(measure));
+</script>"""
+
+
+@pytest.fixture
+def words(tmp_path, monkeypatch):
+    """The text of a report, without the figures, which take a while to draw."""
+    monkeypatch.setattr(page, "figures", lambda cubes: [])
+
+    def read(cubes):
+        page.write_report(cubes, tmp_path / "report.html")
+        body = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<body>")[2]
+        return " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())
+
+    return read
+
+
+def test_the_answer_comes_first_and_is_given_for_each_epsilon(words):
+    text = words(synthetic.study(noise=0, datasets=["iris"]))
+    answer = text.partition("Each method at its best setting")[0]
+    assert (
+        "symnmf with kernel=gaussian, sigma=0.25 has the least bias with 0% to 30% outliers: 0.175" in answer
+    )
+    assert "lead over kernel_kmeans, the next best, is more than noise" in answer
+    assert "does not break down up to 30%" in answer
+    assert "20% symnmf kernel=gaussian, sigma=0.25 0.200" in text
+    assert "unfinished" not in text and "python 3.11.0" in text and "0123abcd" in text
+
+
+def test_ties_edges_breakdown_and_unconverged_fits_are_said(words):
+    def method(name, seed):
+        options = {"settings": {"trim": [0.1, 0.2]}, "noise": 0.1, "seed": seed}
+        return synthetic.cube(name, lambda c: 0.2 + 6 * c.epsilon - c.trim, **options)
+
+    a, b = method("a", 1), method("b", 2)
+    text = words(synthetic.tree(a.assign(converged=a.converged & (a.repeat > 0)), b))
+    assert re.search(
+        "Within noise of it: [ab]. It breaks down at 20% outliers. Its best trim is at the edge", text
+    )
+    assert "4 fits not converged" in text and "a 80 8 0 0 b 80 0 0 0" in text
+    assert text.count("broken down") == 2  # at 20% and 30%
+
+
+def test_a_half_finished_store_answers_what_it_can(words):
+    text = words(synthetic.half_finished())
+    assert "unfinished: 1,170 of 3,600 cells are pending" in text
+    assert "has the least bias so far with 10% outliers" in text and "20% pending" in text
+    assert "symnmf, 54 cells: ValueError: no luck" in text
+    assert not re.search(r"\b(nan|inf|None)\b", text)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(synthetic.pending, "No results yet"), (synthetic.failed, "No method finished")]
+)
+def test_a_store_without_results_says_so(tmp_path, spoil, message):
+    cube = spoil(synthetic.study()["symnmf"].to_dataset(), lambda c: c.repeat >= 0)
+    page.write_report(synthetic.tree(cube), tmp_path / "report.html")
+    assert message in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_one_repeat_claims_no_lead(words):
+    text = words(synthetic.study().isel(repeat=[0]))
+    assert "too few repeats" in text and "scored on the repeat that chose it" in text
+    assert "more than noise" not in text
+
+
+def test_the_report_replaces_only_a_web_page(tmp_path):
+    with pytest.raises(sweep.SweepError, match=r"ends in \.html"):
+        page.write_report(synthetic.study(), tmp_path / "data.csv")
+
+
+def measure_in_browser(chromium, folder):
+    frames = "".join(f'<iframe src="report.html" width="{width}"></iframe>' for width in WIDTHS)
+    (folder / "harness.html").write_text(HARNESS % frames)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    flags += "--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " --no-sandbox"
+    command = [
+        chromium,
+        *flags.split(),
+        f"--user-data-dir={folder / 'profile'}",
+        (folder / "harness.html").as_uri(),
+    ]
+    shown = subprocess.run(command, capture_output=True, check=True, timeout=120, encoding="utf-8").stdout
+    return json.loads(html.unescape(re.search("<body>(.*)</body>", shown, re.DOTALL)[1]))
+
+
+def test_the_page_fits_desktop_and_phone_fetches_nothing_and_keeps_labels_as_text(tmp_path):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    labels = [*synthetic.ODD_LABELS, "a_very_long_label_" * 4]
+    options = {"samples": {"dataset": ["<img src=x>"]}, "noise": 0.1}
+    cubes = [
+        synthetic.cube(label, lambda c, i=i: 0.1 * i + c.epsilon, **options) for i, label in enumerate(labels)
+    ]
+    cubes[1] = synthetic.failed(cubes[1], lambda c: c.repeat == 0, "<script>alert(1)</script>")
+    page.write_report(synthetic.tree(*cubes), tmp_path / "report.html")
+    desktop, phone = measure_in_browser(chromium, tmp_path)
+    for seen in (desktop, phone):
+        assert (seen["overflow"], seen["scrolled"], seen["scripts"], seen["requests"]) == (0, 0, 0, [])
+        assert seen["images"] and all(seen["images"])
+        assert all(link.startswith(("data:", "#")) for link in seen["links"])
+        assert {*labels, "<img src=x>", f"{labels[1]}, 4 cells: <script>alert(1)</script>"} <= set(
+            seen["cells"]
+        )
