@@ -89,7 +89,7 @@ def _settle_label(table: Table, label: str | None, n_clusters: int | None, setti
     fitting = [name for name, count in candidates.items() if n_clusters in (None, count)]
     if len(fitting) == 1:
         (label,) = fitting
-        note = f"column {label!r} is taken to hold the true classes, of which it has {candidates[label]}."
+        note = f"column {label!r} is taken to hold the true classes: {_class_sizes(table, label)}."
         settings.append(_setting("label", label, note))
     elif n_clusters is not None:
         note = "without a label, bias is measured from each method's own fit to the clean rows."
@@ -108,7 +108,15 @@ def _label_candidates(table: Table) -> dict[str, int]:
     named = [name for name in few if LABEL_NAME.fullmatch(folded(name))]
     text = [name for name in few if holds_words(cells[name])]
     found = named or text or _coded_classes(table, few)
-    return {name: len(as_classes(cells[name], table.decimal)[1]) for name in found}
+    counts = {name: len(as_classes(cells[name], table.decimal)[1]) for name in found}
+    return {name: count for name, count in counts.items() if count > 1}
+
+
+def _class_sizes(table: Table, label: str) -> str:
+    """Shown so that a misspelt class, which counts as a cluster, stands out."""
+    codes, names = as_classes(table.cells[label], table.decimal)
+    sizes = np.bincount(codes[codes >= 0])
+    return ", ".join(f"{name!r} ({size:,})" for name, size in zip(names, sizes, strict=True))
 
 
 def _coded_classes(table: Table, names: list[str]) -> list[str]:

@@ -67,7 +67,7 @@ def ellipses(
     directions = _directions(n_clusters, rng)
 
     def ellipse(i: Labels, t: Floats) -> NDArray[np.complexfloating]:
-        return directions[i] * (np.cos(2 * np.pi * t) + 0.5j * np.sin(2 * np.pi * t))
+        return np.asarray(directions[i] * (np.cos(2 * np.pi * t) + 0.5j * np.sin(2 * np.pi * t)))
 
     return _along(ellipse, centers, n_points, noise, rng)
 
@@ -80,7 +80,7 @@ def _directions(count: int, rng: np.random.Generator) -> NDArray[np.complexfloat
 def _along(curve: Curve, centers: Floats, n_points: int, noise: float, rng: np.random.Generator) -> Dataset:
     def points(cluster: Labels, position: Floats) -> Floats:
         offset = curve(cluster, position)
-        return centers[cluster] + np.stack([offset.real, offset.imag], axis=-1)
+        return np.asarray(centers[cluster] + np.stack([offset.real, offset.imag], axis=-1))
 
     labels = share_out(n_points, np.ones(len(centers)))
     X = points(labels, rng.random(n_points)) + noise * rng.standard_normal((n_points, 2))

@@ -78,14 +78,14 @@ def dataset_from(
     cells = table.cells
     label = None if label is None else find_column(label, cells.columns)
     features = _choose_features(list(cells.columns), label, columns, ignore)
-    X = np.stack([_feature(table, name, asked_for=columns is not None) for name in features]).T.copy()
+    X = np.stack([_feature(table, name, asked_for=columns is not None) for name in features]).T
     check_no_summary(cells, X)
     gaps = np.isnan(X)
     if label is not None:
         gaps = np.column_stack([gaps, as_classes(cells[label], table.decimal)[0] < 0])
     complete = _complete_rows(table, gaps, [*features, label], missing)
     labels, class_names = _classes(table, label, complete)
-    X = X if complete.all() else X[complete]
+    X = np.ascontiguousarray(X if complete.all() else X[complete])
     n_clusters = count_clusters(n_clusters, len(class_names), len(X))
     return Dataset(X, labels, n_clusters=n_clusters, feature_names=tuple(features), class_names=class_names)
 
@@ -150,7 +150,7 @@ def _complete_rows(table: Table, gaps: np.ndarray, names: list[str | None], miss
         )
         raise SweepError(
             f"row {table.cells.index[row]}, column {names[column]!r} has no value ({(~complete).sum():,} of "
-            f"{len(complete):,} rows have a gap). Fill it in, {advice}."
+            f"{len(gaps):,} rows have a gap). Fill it in, {advice}."
         )
     return np.asarray(complete)
 

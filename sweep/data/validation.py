@@ -19,7 +19,7 @@ def as_dataset(raw: Any) -> Dataset:
     if isinstance(raw, tuple) and len(raw) == 2:
         return Dataset(*raw)
     if isinstance(raw, list) or hasattr(raw, "__array__"):
-        return Dataset(raw)  # type: ignore[arg-type]
+        return Dataset(raw)
     found = f"a tuple of {len(raw)}" if isinstance(raw, tuple) else type(raw).__name__
     raise SweepError(f"{EXPECTED}, not {found}.")
 

@@ -1,11 +1,15 @@
 """CSV, TSV and other text. The top rows settle the layout, and pandas reads the rest in one pass."""
 
+import codecs
 import csv
 import io
 import math
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +17,13 @@ from charset_normalizer import from_bytes
 
 from sweep.data.tabular.header import TOP_ROWS, Row, find_header
 from sweep.data.tabular.numbers import decimal_mark, is_number
-from sweep.data.tabular.table import MOST_CELLS, Layout, Table, check_shape, tidy_table
+from sweep.data.tabular.table import Layout, Table, check_shape, tidy_table
 from sweep.errors import SweepError
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # in order of preference: 5,1;3,5 is two numbers, not three
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # likewise: nearly any bytes are valid Windows-1252
+PIECE_BYTES = 65_536
+ADVICE = "Set encoding, or save it as CSV in UTF-8, .xlsx, .parquet or .npy."
 NO_MARK = "\x01"  # as pandas' decimal mark, it leaves 1.234 as text until the whole column is known
 
 
@@ -29,16 +35,14 @@ def read_text(path: Path, layout: Layout) -> Table:
     separator = layout.separator or _separator(lines)
     top, ends = _records(lines, separator)
     width = max(map(len, top), default=0)
-    if len(content) * width > MOST_CELLS:  # else too short to matter
-        check_shape(_count_lines(content), width)
+    check_shape(_count_lines(content), width)
     names, start = find_header(top, layout.header, layout.skip)
     decimal = layout.decimal or decimal_mark(cell for row in top[start:] for cell in row)
 
-    source = io.BytesIO(content)
-    source.seek(skipped + sum(len(line.encode()) for line in lines[: ends[start]]))
+    offset = skipped + sum(len(line.encode()) for line in lines[: ends[start]])
     first_row = layout.skip + start + 1
     try:
-        body = _parse(source, separator, decimal or ("." if separator in ", " else NO_MARK), width)
+        body = _parse(content, offset, separator, decimal or ("." if separator in ", " else NO_MARK), width)
     except pd.errors.ParserError as error:
         raise SweepError(
             f"a row has too many cells or an unclosed quote. Counting from row {first_row}: "
@@ -50,20 +54,26 @@ def read_text(path: Path, layout: Layout) -> Table:
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> bytes:
-    if encoding is None and content.isascii():
-        text = content
-    else:
-        candidates = [encoding] if encoding else ENCODINGS
-        matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, enable_fallback=False)
-        if not matches:
-            raise SweepError(
-                f"it is not text in {' or '.join(candidates)}. Set encoding, or save it as UTF-8."
-            )
-        # Nearly any bytes are valid Windows-1252, so it comes last.
-        text = min(matches, key=lambda match: match.encoding == "cp1252").output()
-    if b"\0" in text:
-        raise SweepError("it is not text. Set encoding, or save it as .csv, .xlsx, .parquet or .npy.")
-    return text
+    if encoding or not content.isascii():
+        encoding = encoding or _encoding(content)
+        stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+        pieces = iter(partial(stream.read, PIECE_BYTES), "")  # quicker than one huge string
+        try:
+            content = b"".join(map(str.encode, pieces)).removeprefix(codecs.BOM_UTF8)
+        except UnicodeError as error:
+            raise SweepError(f"it is not text in {encoding}. {ADVICE}") from error
+    if b"\0" in content:
+        raise SweepError(f"it is not text. {ADVICE}")
+    return content
+
+
+def _encoding(content: bytes) -> str:
+    """Judged by whole lines from the first byte beyond ASCII, since a long file takes long to judge."""
+    first = int((np.frombuffer(content, np.uint8) > 127).argmax())
+    end = content.find(b"\n", first + PIECE_BYTES)
+    sample = content[first:end] if end > 0 else content[first:]
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
+    return min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
 
 
 def _count_lines(content: bytes) -> int:
@@ -71,7 +81,8 @@ def _count_lines(content: bytes) -> int:
     return int(np.count_nonzero(codes == ord("\n" if b"\n" in content else "\r")))
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _split(lines: Iterable[str], separator: str) -> Any:
+    """A csv reader. A space as the separator stands for any run of spaces and tabs."""
     if separator == " ":
         lines = (" ".join(line.split()) for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -83,7 +94,7 @@ def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     rows, ends = [], [0]
     for row in reader:
         rows.append([cell.strip() for cell in row])
-        ends.append(reader.line_num)  # type: ignore[attr-defined]
+        ends.append(reader.line_num)
     return rows, ends
 
 
@@ -101,20 +112,29 @@ def _separator(lines: list[str]) -> str:
     return max(SEPARATORS, key=score)
 
 
-def _parse(source: io.BytesIO, separator: str, decimal: str, width: int) -> pd.DataFrame:
-    return pd.read_csv(
+def _parse(content: bytes, offset: int, separator: str, decimal: str, width: int) -> pd.DataFrame:
+    source = io.BytesIO(content)
+    read = partial(
+        pd.read_csv,
         source,
         sep=r"\s+" if separator == " " else separator,
         decimal=decimal,
         header=None,
         names=range(width),
         index_col=False,
-        skipinitialspace=True,
+        skipinitialspace=f"{separator} ".encode() in content,  # it slows pandas down by half
         skip_blank_lines=False,  # so that rows keep their numbers
         keep_default_na=False,
         na_values=[""],
-        low_memory=False,  # or a column can come back as numbers in one stretch and text in the next
     )
+    source.seek(offset)
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        body = read()
+    # pandas works in stretches, so a column can be numbers in one and text in the next.
+    if mixed := body.columns[body.dtypes == np.object_].tolist():
+        source.seek(offset)
+        body = read(dtype=dict.fromkeys(mixed, "str"))
+    return body
 
 
 def _check_named(body: pd.DataFrame, names: Row) -> None:

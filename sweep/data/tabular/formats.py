@@ -55,7 +55,8 @@ def _read_excel(path: Path, layout: Layout) -> Table:
     body = grid.iloc[start:]
     body = body.mask(body == "").infer_objects().set_axis(body.index + 1)
     # In a column that also holds text, a true number is about to be spelt with a point.
-    pointed = any(isinstance(cell, float) for cell in body.select_dtypes(object).stack().dropna())
+    mixed = body.loc[:, body.dtypes == np.object_].to_numpy().flat
+    pointed = any(isinstance(cell, float) and not np.isnan(cell) for cell in mixed)
     return tidy_table(body, names, "." if pointed else layout.decimal)
 
 
@@ -94,7 +95,7 @@ def _read_npz(path: Path, layout: Layout) -> Table:
 
 def _from_arrays(arrays: dict[str, Any]) -> Table:
     """A vector is a column of that name, a matrix x gives x1, x2, ..., and records give their fields."""
-    frames = []
+    frames: list[pd.DataFrame] = []
     for name, array in arrays.items():
         if array.ndim not in (1, 2) or (frames and len(array) != len(frames[0])):
             raise SweepError(

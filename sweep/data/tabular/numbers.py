@@ -30,7 +30,7 @@ _TO_PYTHON = {
 
 
 def is_number(cell: str) -> bool:
-    return any(spelling.fullmatch(cell) for spelling in SPELLING.values())
+    return bool(SPELLING["."].fullmatch(cell) or SPELLING[","].fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:

@@ -1,0 +1,118 @@
+"""The config that is written for a data file reads that file, and says what it guessed."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist
+from sklearn.preprocessing import scale
+
+from sweep.cli.starter import NOTE, config_for_data
+from sweep.data.datasets import iris
+from sweep.data.files import read_dataset
+from sweep.data.mixtures import gaussians
+from sweep.errors import SweepError
+
+IRIS = iris()
+MEASURES = pd.DataFrame(IRIS.X, columns=IRIS.feature_names)
+SPECIES = np.array(IRIS.class_names)[IRIS.labels]
+
+
+def start(path, label=None, n_clusters=None):
+    """The grid, the dataset that the config reads, and its notes."""
+    folder = path.parent / "configs"
+    folder.mkdir(exist_ok=True)
+    text = config_for_data(path, folder, label=label, n_clusters=n_clusters)
+    config = tomllib.loads(text)
+    settings = config["dataset"][config["grid"]["dataset"]]
+    del settings["scale"]
+    notes = " ".join(line for line in text.splitlines() if line.startswith(NOTE))
+    return config["grid"], read_dataset(folder / settings.pop("path"), **settings), notes
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(frame, name="flowers.csv", index=False, **options):
+        frame.to_csv(tmp_path / name, index=index, **options)
+        return tmp_path / name
+
+    return saved
+
+
+@pytest.mark.parametrize(
+    ("extra", "header", "label"),
+    [
+        ({"flower": SPECIES}, True, "flower"),
+        ({"Class": IRIS.labels * 10, "site": ["north", "south"] * 75}, True, "Class"),
+        ({"code": IRIS.labels + 1}, False, "x5"),
+    ],
+)
+def test_the_label_is_found_and_named(saved, extra, header, label):
+    _, data, notes = start(saved(MEASURES.assign(**extra), header=header))
+    np.testing.assert_array_equal(data.X, IRIS.X)
+    np.testing.assert_array_equal(data.labels, IRIS.labels)
+    assert f"{label!r} is taken to hold the true classes" in notes
+    assert notes.count("(50)") == 3
+
+
+def test_each_column_and_row_left_out_is_named(saved):
+    frame = MEASURES.assign(species=SPECIES, name=[f"n{i}" for i in range(150)], blank=np.nan)
+    frame.iloc[0, 0] = np.nan
+    _, data, notes = start(saved(frame, index=True))
+    np.testing.assert_array_equal(data.X, IRIS.X[1:])
+    for note in ["'x1' looks like a row number", "'name' holds text", "'blank' is empty", "1 of 150 rows"]:
+        assert note in notes
+
+
+def test_ambiguity_names_the_option_that_settles_it(saved):
+    path = saved(MEASURES.assign(flower=SPECIES, site=["north", "south"] * 75))
+    with pytest.raises(SweepError, match=r"'flower' or 'site' may hold .* --label"):
+        start(path)
+    assert start(path, label="SITE")[1].class_names == ("north", "south")
+
+
+def test_an_unlabelled_file_needs_its_number_of_clusters(saved):
+    with pytest.raises(SweepError, match="--clusters"):
+        start(saved(MEASURES))
+    _, data, _ = start(saved(MEASURES), n_clusters=2)
+    assert (data.labels, data.n_clusters) == (None, 2)
+
+
+def test_classes_are_no_feature_when_another_number_of_clusters_is_asked_for(saved):
+    _, data, notes = start(saved(MEASURES.assign(cluster=IRIS.labels)), n_clusters=2)
+    assert (data.X.shape, data.labels) == ((150, 4), None)
+    assert "'cluster' looks like classes" in notes
+
+
+def test_the_largest_sheet_is_chosen(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as writer:
+        pd.DataFrame({"notes": ["measured in May"]}).to_excel(writer, sheet_name="about")
+        MEASURES.assign(species=SPECIES).to_excel(writer, sheet_name="data", index=False)
+    _, data, notes = start(tmp_path / "book.xlsx")
+    np.testing.assert_array_equal(data.X, IRIS.X)
+    assert "'data' is the largest" in notes
+
+
+@pytest.mark.parametrize("name", ["<script>", "=1+1", "$x_1$", "a/b", "Größe", '"]\\ {x} # \x7f\nseed = 1'])
+def test_names_stay_text(saved, name):
+    frame = MEASURES.assign(**{name: SPECIES, f"{name} 2": [f"n{i}" for i in range(150)]})
+    grid, data, _ = start(saved(frame, "my data's [v1.2].csv"))
+    assert (grid["dataset"], data.class_names) == ("my data's [v1.2]", IRIS.class_names)
+
+
+@pytest.mark.parametrize("n_features", [2, 200])
+def test_sigma_spans_the_scaled_distances(saved, n_features):
+    data = gaussians(n_features=n_features, rng=0)
+    grid, _, _ = start(saved(pd.DataFrame(1e6 * data.X).add_prefix("f").assign(label=data.labels)))
+    low, high = grid["sigma"]["log2"]
+    near, median = np.quantile(pdist(scale(data.X)), [0.05, 0.5])
+    assert 2**low < near < median < 2**high < 4 * median
+    assert 5 <= high - low + 1 <= 9
+
+
+@pytest.mark.parametrize(("n_points", "approximate"), [(1000, False), (1001, True)])
+def test_only_a_long_file_gets_a_rank(saved, n_points, approximate):
+    frame = pd.DataFrame(gaussians(n_points=n_points, rng=0).X).add_prefix("f")
+    grid, _, notes = start(saved(frame), n_clusters=3)
+    assert ("rank" in grid) == ("approximated" in notes) == approximate
