@@ -13,7 +13,6 @@ from algorithms.core.compiled import compiled
 from algorithms.core.distances import (
     distances_to,
     squared_distance,
-    squared_distances,
     transposed,
     weighted_means,
 )
@@ -36,7 +35,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def gram(self, X: Floats, Y: Floats) -> Floats:
-        """The Gram matrix of points that are already checked."""
+        """The Gram matrix of points that are already checked, the caller's to overwrite."""
 
     def diagonal(self, X: Floats) -> Floats:
         """k(x, x) of each point."""
@@ -100,8 +99,10 @@ class Gaussian(Kernel):
 
     def gram(self, X: Floats, Y: Floats) -> Floats:
         if X.shape[1] <= FEW_FEATURES:
-            values = squared_distances(X, Y)
-        elif X is Y and len(X) <= SHARED_POINTS:
+            values = np.empty((len(X), len(Y)))  # NumPy asks for huge pages, which are quicker to touch
+            _fill_gaussian(X, transposed(Y), self._rate, values)
+            return values
+        if X is Y and len(X) <= SHARED_POINTS:
             values = shared(X, "pairwise distances", lambda: _distances_by_product(X, X)).copy()
         else:
             values = _distances_by_product(X, Y)
@@ -123,7 +124,7 @@ class Custom(Kernel):
     function: Callable[[Floats, Floats], ArrayLike]
 
     def gram(self, X: Floats, Y: Floats) -> Floats:
-        values = np.require(self.function(X.copy(), Y.copy()), np.float64, ["C", "W", "E"])
+        values = np.array(self.function(X.copy(), Y.copy()), dtype=np.float64, order="C")
         if values.shape != (wanted := (len(X), len(Y))):
             raise ValueError(f"kernel(X, Y) must have shape (len(X), len(Y)) = {wanted}, not {values.shape}")
         if not np.isfinite(values).all():
@@ -187,6 +188,13 @@ def _expand(products: Floats, x_norms: Floats, y_norms: Floats, X: Floats, Y: Fl
         for j in range(len(Y)):
             if row[j] < 1e-3 * (norm + y_norms[j]):
                 row[j] = squared_distance(X, i, Y, j)
+
+
+@compiled
+def _fill_gaussian(X: Floats, columns: Floats, rate: float, out: Floats) -> None:
+    for i in range(len(X)):
+        distances_to(columns, X[i], out[i])
+        _decay(out[i], rate)
 
 
 @compiled

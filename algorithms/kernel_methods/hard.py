@@ -4,23 +4,19 @@ With Sᵢⱼ = Σ K[l, j] over the nᵢ points l of cluster i, the squared dista
 centroid is Kⱼⱼ − 2Sᵢⱼ/nᵢ + Σₗ Sᵢₗ/nᵢ². A point that moves changes two rows of S, and nothing else is read.
 """
 
-from operator import attrgetter
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.centroid.lloyd import kmeans
+from algorithms.centroid.lloyd import lloyd
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.partition import cluster_sizes, reseed_empty
+from algorithms.core.partition import Outcome, best_fit, cluster_sizes, reseed_empty
 from algorithms.core.seeding import Init, starts
 from algorithms.kernel_methods.gram import Factor, Matrix, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import Preimage, centers_of, nearest_partitions, one_hot
 from algorithms.kernels import KernelLike, as_kernel
-
-Outcome = tuple[Labels, float, int, bool]  # labels, objective, iterations, converged
 
 
 @needs_memory(peak_bytes)
@@ -48,7 +44,7 @@ def kernel_kmeans(
     partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
     gram = gram_of(points, kernel, rank, generator)
     settings = int(n_clusters), int(max_iter), float(tol)
-    labels, objective, n_iter, converged = (
+    objective, labels, n_iter, converged = (
         _on_matrix(gram, partitions, *settings)
         if isinstance(gram, Matrix)
         else _on_factor(gram, partitions, *settings)
@@ -59,31 +55,26 @@ def kernel_kmeans(
 
 def _on_factor(gram: Factor, partitions: Labels, n_clusters: int, max_iter: int, tol: float) -> Outcome:
     """With explicit features this is plain k-means."""
-
-    def from_partition(labels: Labels) -> Fit:
-        means = np.empty((n_clusters, gram.features.shape[1]))
-        cluster_means(gram.features, labels, means)
-        return kmeans(gram.features, n_clusters, init=means, max_iter=max_iter, tol=tol)
-
-    best = min(map(from_partition, partitions), key=attrgetter("objective"))
-    return np.asarray(best.labels), best.objective + float(gram.residuals.sum()), best.n_iter, best.converged
+    means = np.empty((len(partitions), n_clusters, gram.features.shape[1]))
+    for labels, own in zip(partitions, means, strict=True):
+        cluster_means(gram.features, labels, own)
+    best = best_fit(lloyd, means, gram.features, max_iter, tol)
+    return best.objective + float(gram.residuals.sum()), np.asarray(best.labels), best.n_iter, best.converged
 
 
 def _on_matrix(gram: Matrix, partitions: Labels, n_clusters: int, max_iter: int, tol: float) -> Outcome:
     members = one_hot(partitions, n_clusters)
     sums = gram.times(members.reshape(-1, members.shape[2])).reshape(members.shape)
     runs = [
-        (labels, *_iterate(gram.values, gram.diagonal, own, labels, max_iter, tol))
+        _iterate(gram.values, gram.diagonal, own, labels, max_iter, tol)
         for labels, own in zip(partitions, sums, strict=True)
     ]
-    return min(runs, key=lambda run: run[1])
+    return min(runs, key=lambda run: run[0])
 
 
 @compiled
-def _iterate(
-    K: Floats, diagonal: Floats, sums: Floats, labels: Labels, max_iter: int, tol: float
-) -> tuple[float, int, bool]:
-    """Update ``labels`` and their ``sums`` in place. Returns the objective, iterations and convergence."""
+def _iterate(K: Floats, diagonal: Floats, sums: Floats, labels: Labels, max_iter: int, tol: float) -> Outcome:
+    """Update ``labels`` and their ``sums`` in place."""
     n, n_clusters = len(K), len(sums)
     nearest, distances = np.empty(n, np.int64), np.empty(n)
     sizes = cluster_sizes(labels, n_clusters)
@@ -97,7 +88,7 @@ def _iterate(
     objective = 0.0
     for j in range(n):
         objective += diagonal[j] - sums[labels[j], j] / sizes[labels[j]]
-    return max(objective, 0.0), n_iter, converged
+    return max(objective, 0.0), labels, n_iter, converged
 
 
 @compiled

@@ -39,7 +39,7 @@ def symnmf(
     """Symmetric NMF: minimise ‖K − HHᵀ‖² over H ≥ 0, for the Gram matrix K.
 
     A centroid weights the points by its column of H. With ``assignment="hard"`` it is the mean of the points
-    whose largest entry is in that column, if there are any. Memberships are the rows of H, scaled to sum to 1.
+    whose largest entry is in that column, if there are any. Memberships are the normalised rows of H.
     ``rank`` replaces K, in the objective too, by a factor with that many columns.
     A start ends when a step changes H by less than the share ``tol`` ("multiplicative"), or would change HHᵀ
     by about that share of the residual ("accelerated").

@@ -1,7 +1,8 @@
 """Two solvers of min ‖K − HHᵀ‖² over H ≥ 0.
 
 Arrays hold Hᵀ, (n_starts, n_clusters, n). The starts advance together, so that an iteration reads K once, in
-one matrix product. With P = KH and S = HᵀH, the objective is ‖K‖² − 2⟨H, P⟩ + ‖S‖², and its gradient 4(HS − P).
+one matrix product. With P = KH and S = HᵀH, the objective is ‖K‖² − 2⟨H, P⟩ + ‖S‖² and
+its gradient is 4(HS − P).
 """
 
 import numpy as np
@@ -13,7 +14,8 @@ from algorithms.kernel_methods.gram import Gram
 Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its objective, iterations, converged
 
 FLOOR = 1e-100  # stands for 0: it keeps clear of denormals, and a column can grow back from it
-WARM_UP = 20
+WARM_UP = (2, 2, 3, 5, 8)  # multiplicative updates between searches for starts that have met
+MET = 0.1  # the squared distance between two products HHᵀ, over the squared norm of the weakest hhᵀ in one
 STEP = 0.6  # both factors of HHᵀ move, so a whole step overshoots twofold; momentum is stable below 2/3
 SCREEN = 1e-6  # a start that trails is dropped once a step promises less than this share of its objective
 ROUNDING = 1e-15  # of ‖K‖²: the noise in an objective
@@ -21,7 +23,8 @@ ROUNDING = 1e-15  # of ‖K‖²: the noise in an objective
 
 def multiplicative(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
     """H ← H ∘ (½ + ½ KH / HHᵀH), of Ding, He and Simon (2005). A negative entry of KH counts as 0."""
-    n_iter, live = _multiply(gram, H, max_iter, tol)
+    n_iter = np.zeros(len(H), np.int64)
+    live = _multiply(gram, H, n_iter, max_iter, tol)
     overlaps = H @ H.mT
     fitted = 2 * np.sum(H * _products(gram, H), axis=(1, 2)) - np.sum(overlaps**2, axis=(1, 2))
     return _best(H, gram.squared_norm - fitted, n_iter, live)
@@ -34,7 +37,10 @@ def accelerated(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
     settle in the optimum nearest to the start. So a few multiplicative updates come first: they let the
     columns drift to the densest groups, which at a small σ gives the lower objective.
     """
-    n_iter, _ = _multiply(gram, H, min(WARM_UP, max_iter - 1), 0.0)
+    n_iter = np.zeros(len(H), np.int64)
+    for count in WARM_UP:
+        _multiply(gram, H, n_iter, min(count, max_iter - 1 - n_iter[0]), 0.0)
+        H = _distinct(H)
     trials, history = H.copy(), np.empty((len(H), 2, *H.shape[1:]))
     objectives, steps, streaks = np.full(len(H), np.inf), np.full(len(H), STEP), np.zeros(len(H))
     live = np.arange(len(H))
@@ -54,14 +60,27 @@ def _best(H: Floats, objectives: Floats, n_iter: Labels, live: Labels) -> Soluti
     return H[best].copy(), max(float(objectives[best]), 0.0), int(n_iter[best]), best not in live
 
 
-def _multiply(gram: Gram, H: Floats, max_iter: int, tol: float) -> tuple[Labels, Labels]:
-    """Update in place. Returns each start's iterations, and the starts that have not converged."""
-    n_iter, live = np.zeros(len(H), np.int64), np.arange(len(H))
-    for _ in range(max_iter):
+def _distinct(H: Floats) -> Floats:
+    """Without the starts whose HHᵀ has met an earlier one's, since they would end where it does."""
+    n_starts, k, n = H.shape
+    if n_starts == 1:
+        return H
+    columns = H.reshape(-1, n)
+    squares = np.square(columns @ columns.T)
+    inner = np.add.reduce(squares.reshape(n_starts, k, n_starts, k), axis=(1, 3))
+    norms, weakest = inner.diagonal(), squares.diagonal().reshape(n_starts, k).min(axis=1)
+    met = norms[:, None] + norms - 2 * inner <= MET * weakest
+    return H[met.argmax(axis=0) == np.arange(n_starts)]
+
+
+def _multiply(gram: Gram, H: Floats, n_iter: Labels, count: int, tol: float) -> Labels:
+    """Update in place, up to ``count`` times. Returns the starts that have not converged."""
+    live = np.arange(len(H))
+    for _ in range(count):
         live = _multiply_once(live, _products(gram, H[live]), H, n_iter, tol)
         if len(live) == 0:
             break
-    return n_iter, live
+    return live
 
 
 @compiled

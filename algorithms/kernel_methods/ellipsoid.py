@@ -1,0 +1,151 @@
+"""Kernel ellipsoidal trimming, after Dolia, Harris, Shawe-Taylor and Titterington (2007), and then k-means.
+
+The ellipsoid {φ: φᵀE⁻¹φ ≤ 1} has the least volume among those that cover every Φ(x) and have no semi-axis
+shorter than √c, which keeps it solid in a space of any dimension. By duality E = c(I + Σ αⱼΦⱼΦⱼᵀ), for the
+α ≥ 0 that maximise log det(I + Σ αⱼΦⱼΦⱼᵀ) − cΣαⱼ. The points with α > 0 lie on its boundary, and α says how
+hard each pushes it outward. A constant added to the kernel lets the centre move off the origin.
+"""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.centroid.lloyd import kmeans
+from algorithms.centroid.trimmed import _n_kept
+from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked, needs_memory, number
+from algorithms.core.compiled import compiled
+from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.seeding import Init, require_distinct
+from algorithms.kernel_methods.gram import feature_radius
+from algorithms.kernels import Kernel, KernelLike, Linear, as_kernel
+
+Thickness = Annotated[float, number("from 0.001 to 1", lambda v: 1e-3 <= v <= 1)]
+
+LIFT = 1e3  # the constant added to the kernel, in squared cluster radii
+SLACK = 0.02  # how far from 1 the φᵀE⁻¹φ of a boundary point may be
+BATCH = 128  # the fewest points that may join the working set at a time
+DELAY = 48  # steps whose updates are applied together, as one matrix product
+REMOTE = 1e8  # a point whose k(x, x) is this many medians would drown the others in rounding errors
+
+
+# Under a narrow kernel nearly all points are on the boundary.
+@needs_memory(lambda n_points, n_features, n_clusters, options: 8.0 * 5 * n_points**2)
+@checked
+def ellipsoidal_trimming(
+    X: ArrayLike,
+    n_clusters: Count,
+    *,
+    kernel: KernelLike = "gaussian",
+    trim: Share = 0.25,
+    thickness: Thickness = 0.25,
+    init: Init = "robust",
+    n_init: Count = 10,
+    max_iter: Count = 300,
+    tol: NonNegative = 0.0,
+    rng: Rng = None,
+) -> Fit:
+    """k-means after peeling the share `trim` off the smallest covering ellipsoid in feature space.
+
+    ``thickness`` is the ellipsoid's shortest semi-axis, in typical distances within a cluster. Trimmed points
+    get the label -1. The objective and the remaining parameters are those of k-means on the points kept.
+    """
+    points, kernel = as_points(X), as_kernel(kernel)
+    require_distinct(points, n_clusters)
+    n_kept = _n_kept(len(points), trim)
+    centred = points - np.median(points, axis=0) if isinstance(kernel, Linear) else points
+    kept = _peel(centred, kernel, n_kept, feature_radius(centred, kernel, n_clusters), thickness)
+    fit = kmeans(points[kept], n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
+    labels = np.full(len(points), -1)
+    labels[kept] = fit.labels
+    return replace(fit, labels=labels, memberships=None)
+
+
+def _peel(X: Floats, kernel: Kernel, n_kept: int, radius: float, thickness: float) -> Labels:
+    """The rows that are left after trimming boundary points, round by round and heaviest first."""
+    places, place_of, copies = np.unique(X, axis=0, return_inverse=True, return_counts=True)
+    norms = kernel.diagonal(places)
+    if norms.min() < 0:
+        raise ValueError(f"the kernel must be positive semi-definite, but gives k(x, x) = {norms.min():g}")
+    typical = float(np.median(norms))
+    unit = max(radius**2, 1e-8 * typical)
+    inside = norms <= REMOTE * (typical + unit)
+    rounds, alpha = np.zeros(len(places)), np.where(inside, 0.0, norms)
+    while copies[inside].sum() > n_kept:
+        rounds += inside
+        alpha[inside] = boundary_weights(places[inside], kernel, thickness**2 * unit, LIFT * unit)
+        inside &= alpha == 0
+    return np.sort(np.lexsort((alpha[place_of], -(rounds + inside)[place_of]))[:n_kept])
+
+
+def boundary_weights(X: Floats, kernel: Kernel, c: float, lift: float) -> Floats:
+    """The α of the covering ellipsoid. Each turn works on the boundary so far and the points farthest out."""
+    alpha, norms = np.zeros(len(X)), kernel.diagonal(X) + lift
+    boundary, explained = np.flatnonzero(alpha), np.empty((0, len(X)))
+    for _ in range(100):
+        reach = norms - np.einsum("ij,ij->j", explained, explained)
+        outside = np.flatnonzero((reach > (1 + SLACK) * c) & (alpha == 0))
+        if not len(outside):
+            break
+        working = np.concatenate([boundary, outside[np.argsort(-reach[outside])[: BATCH + len(boundary)]]])
+        chosen, part = X[working], explained.take(working, axis=1)
+        products = kernel.gram(chosen, chosen)
+        products += lift
+        products -= part.T @ part
+        alpha[working] = _ascend(products, alpha[working], c)
+        boundary = np.flatnonzero(alpha)
+        explained = _explained(X, kernel, lift, boundary, alpha[boundary])
+    return alpha
+
+
+def _explained(X: Floats, kernel: Kernel, lift: float, boundary: Labels, alpha: Floats) -> Floats:
+    """Columns Z with cΦᵢᵀE⁻¹Φⱼ = Kᵢⱼ − ZᵢᵀZⱼ, by Woodbury's identity."""
+    from scipy.linalg.blas import dtrsm
+
+    rows = kernel.gram(X[boundary], X)
+    rows += lift
+    lower = np.linalg.cholesky(rows.take(boundary, axis=1) + np.diag(1 / alpha))
+    return np.asarray(dtrsm(1.0, lower.T, rows.T, side=1, overwrite_b=True).T)  # lower⁻¹ · rows, in place
+
+
+def _ascend(products: Floats, alpha: Floats, c: float) -> Floats:
+    """Optimise ``alpha`` in place. ``products`` holds cΦᵢᵀE⁻¹Φⱼ, which each step changes by rank one."""
+    from scipy.linalg.blas import dgemm
+
+    columns, gains = np.empty((DELAY, len(alpha))), np.empty(DELAY)
+    for _ in range(2 * len(alpha)):
+        if _take_steps(products, alpha, c, columns, gains):
+            break
+        dgemm(-1.0, columns.T * gains, columns.T, 1.0, products.T, trans_b=True, overwrite_c=True)
+    return alpha
+
+
+@compiled
+def _take_steps(products: Floats, alpha: Floats, c: float, columns: Floats, gains: Floats) -> bool:
+    """Exact steps in the α that is furthest from optimal, noting each update. Says whether none is left."""
+    m = len(alpha)
+    reach = np.empty(m)
+    for j in range(m):
+        reach[j] = products[j, j]
+    for turn in range(len(gains)):
+        worst, largest = -1, 0.5 * SLACK * c
+        for j in range(m):
+            violation = abs(reach[j] - c) if alpha[j] > 0 else reach[j] - c
+            if violation > largest:
+                worst, largest = j, violation
+        if worst < 0:
+            return True
+        column, own = columns[turn], max(reach[worst], 1e-9 * c)
+        for j in range(m):
+            column[j] = products[worst, j]
+        for earlier in range(turn):
+            multiple = gains[earlier] * columns[earlier, worst]
+            for j in range(m):
+                column[j] -= multiple * columns[earlier, j]
+        step = max(1 / c - 1 / own, -alpha[worst])
+        alpha[worst] += step
+        gains[turn] = gain = step / (1 + step * own)
+        for j in range(m):
+            reach[j] -= gain * column[j] ** 2
+    return False

@@ -1,0 +1,105 @@
+"""The kernel-robustness study as a whole process on all cores, in wall time. It takes about six minutes.
+
+`sweep run kernel_robustness` starts its workers, draws samples and starts, fits, stores and draws its
+figures. The script (`benchmarks/peers/study_script.py`) is handed the same samples and starts, and only
+fits: ten starts each, and SymNMF by the multiplicative update, to a change in H of 1e-5 or 1,000
+iterations. Ours is the faster of two runs. Memory is the peak proportional set size of the process tree, in
+a run of its own. Compile time is what an empty cache adds to a run.
+"""
+
+import contextlib
+import itertools
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import sweep
+from algorithms.core.seeding import starts
+from benchmarks.timing import Bound, Ratio
+from sweep.config.reading import read_config
+from sweep.plan.resolving import resolve
+
+ALGORITHMS = ("kernel_kmeans", "symnmf")
+EQUAL = 1e-6  # objectives that differ by a smaller share count as equal
+
+
+def run(command, environment, watch=False):
+    """Wall seconds and, if ``watch``, the peak bytes of the process and its descendants."""
+    began, peak = time.perf_counter(), 0
+    root = Path(__file__).parent.parent
+    with psutil.Popen(command, env=os.environ | environment, cwd=root, stdout=subprocess.DEVNULL) as process:
+        while watch and process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                tree = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_full_info().pss for member in tree))
+            time.sleep(0.1)
+        if process.wait():
+            raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - began, peak
+
+
+def jobs(config, cube):
+    """What the script needs of each sample, in the order of ``stored``."""
+    study, dims = resolve(read_config(config)), ("dataset", "epsilon", "repeat")
+    for values in itertools.product(*(cube[dim].values.tolist() for dim in dims)):
+        at = dict(zip(dims, values, strict=True))
+        sample = study.sample(study.dataset(at), at)
+        truth = sample.clean.centers
+        seeds = starts(sample.X, len(truth), "robust", 10, np.random.default_rng(study.seed("fit", at)))
+        yield sample.X, seeds, truth, [None, *cube.sigma.values.tolist()]
+
+
+def stored(variable):
+    """(n_samples, n_kernels), the linear kernel first."""
+    values = variable.transpose("dataset", "epsilon", "repeat", "sigma", ...)
+    linear, gaussian = values.sel(kernel="linear").values[..., :1], values.sel(kernel="gaussian").values
+    return np.concatenate([linear, gaussian], axis=-1).reshape(-1, gaussian.shape[-1] + 1)
+
+
+def comparison(name, cube, theirs):
+    excess = stored(cube.objective) / theirs[..., 0] - 1
+    gap = np.median(np.abs(stored(cube.bias) - theirs[..., 1]))
+    note = (
+        f"of {excess.size:,}; {np.sum(excess < -EQUAL):,} are lower; largest excess {excess.max():.0e}; "
+        f"median difference in bias {gap:.0e}"
+    )
+    return Bound(f"{name}: objectives above the script's", np.sum(~(excess <= EQUAL)), "fits", 0, note=note)
+
+
+def rows(config="kernel_robustness"):
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        environment = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+
+        def ours(store, watch=False):
+            command = [Path(sys.executable).with_name("sweep"), "run", config, "--store", folder / store]
+            return run(command, environment, watch)
+
+        first, _ = ours("first.zarr")
+        warm = min(ours(store)[0] for store in ("second.zarr", "third.zarr"))
+        _, peak = ours("watched.zarr", watch=True)
+
+        cubes = sweep.load(folder / "second.zarr")
+        (folder / "jobs").write_bytes(pickle.dumps(list(jobs(config, cubes["symnmf"]))))
+        script = [
+            sys.executable,
+            "-m",
+            "benchmarks.peers.study_script",
+            folder / "jobs",
+            folder / "results.npy",
+        ]
+        theirs, _ = run(script, {})
+        results = np.load(folder / "results.npy")
+
+        yield Ratio(f"the study, {results[..., 0].size:,} fits", "NumPy + joblib", warm, theirs, 20)
+        yield Bound("peak memory of all processes", peak / 1e9, "GB", 1.5)
+        yield Bound("compiling, on the first run ever", first - warm, "s", 30)
+        for column, name in enumerate(ALGORITHMS):
+            yield comparison(name, cubes[name], results[:, :, column])

@@ -1,0 +1,1 @@
+"""Plain NumPy versions of the methods, written with care, to time ours against."""
