@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sweep.analysis.breaking import breakdown
 from sweep.analysis.cubes import Cubes, setting_axes
 from sweep.plot.looks import Look, method_look
-from sweep.plot.panels import MAX_PANELS, by_sample, having, methods_of, n_distinct, settings_of, values_of
+from sweep.plot.panels import MAX_PANELS, along_epsilon, by_sample, n_distinct, settings_of, values_of
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.tuning import TUNED_NOTE, at_tuned
@@ -37,7 +37,7 @@ def breakdown_points(
 
     With ``tuned``, and by default where the rows would be too many, each method is at its best setting.
     """
-    methods = having(methods_of(cubes), lambda cube: "epsilon" in cube.coords, "the axis 'epsilon'")
+    methods = along_epsilon(cubes)
     panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
     results = {label: breakdown(cube, tolerance=tolerance) for label, cube in methods.items()}
     if tuned is None:
@@ -56,11 +56,12 @@ def breakdown_points(
     sheet = open_sheet([panel.values for panel in panels], ax, (2.6, height))
     grid = sorted({value for cube in methods.values() for value in values_of(cube, "epsilon")})
     margin = 0.07 * (grid[-1] - grid[0] or 0.1)
-    limits = (grid[0] - margin, grid[-1] + 2 * margin)
+    limits = (grid[0] - margin, grid[-1] + 2.4 * margin)
     seen, names_at_left = set(), None
     for index, (axes, table) in enumerate(zip(sheet.axes, tables, strict=True)):
         for height, (label, _, row) in enumerate(table):
-            seen.add(draw_row(axes, height, row, method_look(methods[label])["color"], grid[0], limits[1]))
+            colour = method_look(methods[label])["color"]
+            seen.add(draw_row(axes, height, row, colour, grid[0], grid[-1] + margin))
         names = [method_at(label, setting) for label, setting, _ in table]
         repeated = index % sheet.columns and names == names_at_left
         axes.set_yticks(*(([], []) if repeated else (range(len(names)), names)), size=SMALL, **LITERAL)
@@ -73,7 +74,7 @@ def breakdown_points(
     add_legends(
         sheet, [{text: plain | look for text, look in OUTCOMES.items() if text in seen}] * len(panels)
     )
-    limit = "the default tolerance" if tolerance is None else number(tolerance)
+    limit = "its tolerance" if tolerance is None else number(tolerance)
     level = next(iter(results.values())).attrs["level"]
     note = (
         f"A method breaks where its median bias first passes {limit}. Pale bars show where it is known to "
@@ -84,7 +85,7 @@ def breakdown_points(
 
 def draw_row(ax: Axes, height: float, row: xr.Dataset, colour: str, start: float, edge: float) -> str:
     """Draw one result, and name its outcome. An interval with no upper end runs to the ``edge``."""
-    value = {str(name): variable.item() for name, variable in row.variables.items()}
+    value = {str(name): variable.values.item() for name, variable in row.variables.items()}
     holds_to = np.nan_to_num(value["holds_to"], nan=start)
     if value["censored"]:
         outcome, position = CENSORED, holds_to
@@ -96,8 +97,8 @@ def draw_row(ax: Axes, height: float, row: xr.Dataset, colour: str, start: float
     ax.plot([start, holds_to], level, color=colour, alpha=0.25, linewidth=6, solid_capstyle="butt")
     ax.plot(np.minimum([value["low"], value["high"]], edge), level, color=colour, solid_capstyle="butt")
     ax.plot(position, height, color=colour, markersize=5, label=outcome, **OUTCOMES[outcome])
-    for name, marker, across in (("n_failed", "x", 0.975), ("n_pending", "o", 0.935)):
+    for name, marker, across in (("n_failed", "x", 0.98), ("n_pending", "o", 0.945)):
         if value[name]:
-            mark = {"marker": marker, "markersize": 5, "markeredgewidth": 0.7, "fillstyle": "none"}
+            mark: Look = {"marker": marker, "markersize": 5, "markeredgewidth": 0.7, "fillstyle": "none"}
             ax.plot(across, height, color="black", transform=ax.get_yaxis_transform(), **mark)
     return outcome

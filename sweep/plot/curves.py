@@ -18,6 +18,7 @@ from sweep.plot.panels import (
     Methods,
     Panel,
     alone,
+    along_epsilon,
     at_most,
     by_sample,
     evenly,
@@ -36,7 +37,7 @@ from sweep.plot.words import EPSILON_LABEL, SYMBOLS, method_at, missing_fits, ph
 Analysis = Callable[[xr.Dataset], xr.Dataset]
 MAX_LINES = 16  # of one method in one panel
 MAX_SHARED_LINES = 10
-X_LABELS = {"epsilon": EPSILON_LABEL, "distance": "outlier distance (RMS radii of the clean data)"}
+X_LABELS = {"epsilon": EPSILON_LABEL, "distance": "outlier distance (RMS radii)"}
 
 
 def bias_curves(
@@ -51,7 +52,7 @@ def bias_curves(
 
     The scale is logarithmic where the values span a wide range, unless ``log`` says otherwise.
     """
-    methods = having(methods_of(cubes), lambda cube: "epsilon" in cube.coords, "the axis 'epsilon'")
+    methods = along_epsilon(cubes, variable)
     analyse = partial(bias_curve, variable=variable)
     return every_setting(methods, analyse, "epsilon", ["epsilon"], log, ax, room(ax, max_panels))
 
@@ -78,7 +79,7 @@ def tuned_curves(
     cubes: Cubes, *, log: bool | None = None, ax: Ax = None, max_panels: int = MAX_PANELS
 ) -> Figure:
     """Mean bias against ε for all methods together, each at the setting that ``sweep.tune`` chooses."""
-    methods = having(methods_of(cubes), lambda cube: "epsilon" in cube.coords, "the axis 'epsilon'")
+    methods = along_epsilon(cubes)
     panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
     results = {label: at_tuned(bias_curve(cube), cube) for label, cube in methods.items()}
     return draw_panels(methods, results, panels, "epsilon", log, ax, [TUNED_NOTE])
@@ -101,15 +102,15 @@ def placed_by_distance(cubes: Cubes) -> Methods:
 def every_setting(
     methods: Methods, analyse: Analysis, x: str, plotted: Sequence[str], log: bool | None, ax: Ax, limit: int
 ) -> Figure:
-    legible = {label: thinned(cube) for label, cube in methods.items()}
+    inner = {label: line_axes(cube) for label, cube in methods.items()}
+    legible = {label: thinned(cube, inner[label]) for label, cube in methods.items()}
     notes = [
-        f"{cube.sizes[axis]} of the {methods[label].sizes[axis]} values of {SYMBOLS.get(axis, axis)} are shown."
+        f"{cube.sizes[axis]} of {methods[label].sizes[axis]} values of {SYMBOLS.get(axis, axis)} are shown."
         for label, cube in legible.items()
         for axis in setting_axes(cube)
         if cube.sizes[axis] < methods[label].sizes[axis]
     ]
     counts = {label: n_distinct(cube, setting_axes(cube)) for label, cube in legible.items()}
-    inner = {label: line_axes(cube) for label, cube in legible.items()}
     panels = []
     for panel in by_sample(legible, plotted, limit):
         few = {label: pick for label, pick in panel.picks.items() if counts[label] <= FEW_SETTINGS}
@@ -131,9 +132,8 @@ def line_axes(cube: xr.Dataset) -> list[str]:
     )
 
 
-def thinned(cube: xr.Dataset) -> xr.Dataset:
-    """The cube with no more settings along its line axes than a reader can tell apart."""
-    axes = line_axes(cube)
+def thinned(cube: xr.Dataset, axes: list[str]) -> xr.Dataset:
+    """The cube with no more settings along ``axes`` than a reader can tell apart."""
     while n_distinct(cube, axes) > MAX_LINES:
         longest = max(axes, key=cube.sizes.__getitem__)
         cube = cube.isel({longest: evenly(cube.sizes[longest], min(cube.sizes[longest] - 1, 11))})
@@ -177,7 +177,8 @@ def draw_panels(
 def draw_panel(
     ax: Axes, methods: Methods, results: Methods, panel: Panel, x: str
 ) -> tuple[Key, list[xr.Dataset]]:
-    key, curves = {}, []
+    key: dict[str, Look] = {}
+    curves = []
     for label, pick in panel.picks.items():
         lines = settings_of(results[label].sel(pick))
         looks = setting_looks(methods[label], [setting for setting, _ in lines])

@@ -42,6 +42,7 @@ CAPTIONS = {
     "losses": "Each loss ρ, its influence ψ, and the weight w that it gives a residual.",
 }
 FEW_PANELS = 6
+SAMPLE_PANELS = 4  # at the end of a run, where every panel is time that the user waits
 
 
 def draw(cubes: Cubes, kind: str, selection: Mapping[str, Sequence[str]] | None = None) -> Figure:
@@ -102,7 +103,7 @@ def overview(cubes: Cubes) -> Iterator[tuple[str, str, Figure]]:
     methods = with_results(cubes)
     for kind in suitable(methods):
         with suppress(SweepError):
-            yield kind, *within_bounds(kind, methods)
+            yield kind, *within_bounds(kind, methods, FEW_PANELS)
 
 
 def write_figures(cubes: Cubes, folder: str | os.PathLike[str]) -> list[Path]:
@@ -112,7 +113,7 @@ def write_figures(cubes: Cubes, folder: str | os.PathLike[str]) -> list[Path]:
     for options in (["bias", "tuned"], ["distance"], ["heatmap"], ["sample"]):
         for kind in filter(kinds.__contains__, options):
             try:
-                _, figure = within_bounds(kind, methods)
+                _, figure = within_bounds(kind, methods, SAMPLE_PANELS if kind == "sample" else FEW_PANELS)
             except SweepError:
                 continue
             paths.append(Path(folder, f"{kind}.png"))
@@ -134,35 +135,35 @@ def suitable(methods: Methods) -> list[str]:
     def some(holds: Callable[[xr.Dataset], object]) -> bool:
         return any(map(holds, methods.values()))
 
-    along_epsilon, along_distance = (len(choices(methods, axis)) > 1 for axis in ("epsilon", "distance"))
+    over_epsilon, over_distance = (len(choices(methods, axis)) > 1 for axis in ("epsilon", "distance"))
     suits = {
-        "bias": along_epsilon or not along_distance,
+        "bias": over_epsilon or not over_distance,
         "tuned": len(methods) > 1 and some(setting_axes),
-        "heatmap": along_epsilon and some(lambda cube: cube.sizes.get(row_axis(cube, None), 0) > 4),
-        "breakdown": along_epsilon,
-        "distance": along_distance,
-        "sensitivity": along_distance,
+        "heatmap": over_epsilon and some(lambda cube: cube.sizes.get(row_axis(cube, None), 0) > 4),
+        "breakdown": over_epsilon,
+        "distance": over_distance,
+        "sensitivity": over_distance,
         "sample": True,
         "losses": some(lambda cube: "loss" in cube.dims),
     }
     return [kind for kind in KINDS if methods and suits[kind]]
 
 
-def within_bounds(kind: str, methods: Methods) -> tuple[str, Figure]:
-    """A caption and a figure of a few panels, for which values are dropped from the longest axes."""
+def within_bounds(kind: str, methods: Methods, limit: int) -> tuple[str, Figure]:
+    """A caption and a figure, with values dropped from the longest axes until ``limit`` panels do."""
     chosen: dict[str, list[Any]] = {}
     if kind == "sample" and len(distances := choices(methods, "distance")) > 1:
         chosen["distance"] = [min(distances, key=lambda value: abs(value - 4))]  # far, yet in the frame
     while True:
         try:
-            figure = KINDS[kind](selected(methods, chosen), max_panels=FEW_PANELS)
+            figure = KINDS[kind](selected(methods, chosen), max_panels=limit)
             break
         except TooManyPanels as crowded:
             axis, values = max(crowded.choices.items(), key=lambda item: dispensable(*item))
             # Curves of some methods would pass for a comparison of all, which the tuned curves give.
             if len(values) == 1 or (axis == "algorithm" and kind in ("bias", "tuned", "breakdown")):
                 raise
-            kept = min(len(values) - 1, FEW_PANELS if axis == "algorithm" else 3)
+            kept = min(len(values) - 1, limit if axis == "algorithm" else 3)
             positions = range(kept) if isinstance(values[0], str) else evenly(len(values), kept)
             chosen[axis] = [values[index] for index in positions]
     limits = "; ".join(f"{axis} = {', '.join(map(number, values))}" for axis, values in chosen.items())

@@ -16,9 +16,11 @@ from sweep.analysis.bias import bias_curve
 from sweep.analysis.blocks import Array
 from sweep.analysis.cubes import Cubes, distinct, setting_axes
 from sweep.errors import SweepError, suggestion
+from sweep.plot.looks import Look
 from sweep.plot.panels import (
     MAX_PANELS,
     alone,
+    along_epsilon,
     at_most,
     by_sample,
     differing,
@@ -26,7 +28,6 @@ from sweep.plot.panels import (
     family,
     having,
     is_numeric,
-    methods_of,
     stated,
     values_of,
 )
@@ -47,14 +48,14 @@ def heatmap(
     max_panels: int = MAX_PANELS,
 ) -> Figure:
     """Mean bias, or another ``variable``, over ε and ``setting``: by default each method's longest."""
-    methods, limit = methods_of(cubes), room(ax, max_panels)
+    methods, limit = along_epsilon(cubes, variable), room(ax, max_panels)
     swept = {axis for cube in methods.values() for axis in setting_axes(cube)}
     if setting is not None and setting not in swept:
         raise SweepError(f"No selected cube sweeps the setting {setting!r}. {suggestion(setting, swept)}")
     rows = {label: row_axis(cube, setting) for label, cube in methods.items()}
     methods = having(
         methods,
-        lambda cube: rows[cube.attrs["algorithm"]] and "epsilon" in cube.coords,
+        lambda cube: rows[cube.attrs["algorithm"]],
         "several values of a numeric setting, such as 'sigma'",
     )
     panels = [
@@ -76,7 +77,9 @@ def heatmap(
         label_axes(axes, EPSILON_LABEL, SYMBOLS.get(axis, axis))
         if (index + 1) % sheet.columns == 0 or datasets[index + 1 : index + 2] != [datasets[index]]:
             add_colour_bar(axes, mesh, grid["mean"].attrs["long_name"])
-    note = f"A dot marks the least mean {variable} at each ε."
+        if variable == "bias":  # of another variable, more may be better
+            mark_least(axes, grid["mean"].values)
+    note = "A dot marks the least mean bias at each ε." * (variable == "bias")
     return finish(sheet, [missing_fits([grid]) for _, grid in grids], note)
 
 
@@ -120,15 +123,20 @@ def draw_cells(ax: Axes, grid: xr.Dataset, norm: Normalize) -> QuadMesh:
     colours = colormaps["viridis_r"].with_extremes(bad="0.9")
     shown = np.maximum(mean, norm.vmin or -np.inf)  # on a log scale, zero would pass for a missing cell
     mesh = ax.pcolormesh(*edges, shown, cmap=colours, norm=norm, rasterized=dense)
-    size = min(5, 100 / max(mean.shape))
-    marks = {"linestyle": "", "markeredgewidth": size / 6, "rasterized": dense}
-    columns = np.flatnonzero(np.isfinite(mean).any(0))
-    best = np.nanargmin(mean[:, columns], 0)
-    ax.plot(columns, best, marker="o", markersize=0.6 * size, color="black", markeredgecolor="white", **marks)
+    size = min(6, 120 / max(mean.shape))
     for name, marker in (("n_failed", "x"), ("n_pending", "o")):
         row, column = np.nonzero(grid[name].values)
-        ax.plot(column, row, marker=marker, markersize=1.2 * size, fillstyle="none", color="#E4572E", **marks)
+        for colour, width in (("white", size / 3), ("black", size / 8)):  # legible on any cell
+            look: Look = {"color": colour, "markersize": size, "markeredgewidth": width, "fillstyle": "none"}
+            ax.plot(column, row, marker, rasterized=dense, **look)
     return mesh
+
+
+def mark_least(ax: Axes, mean: Array) -> None:
+    columns = np.flatnonzero(np.isfinite(mean).any(0))
+    size = min(3.5, 100 / mean.shape[1])
+    look: Look = {"markersize": size, "markeredgewidth": size / 6, "markeredgecolor": "white"}
+    ax.plot(columns, np.nanargmin(mean[:, columns], 0), "ko", **look)
 
 
 def label_cells(axis: Axis, labels: Sequence[str], most: int | None) -> None:

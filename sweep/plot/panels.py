@@ -1,6 +1,7 @@
 """Which slice of which cube goes into which panel. Only coordinates are read here, never results."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from sweep.analysis.cubes import (
     in_force,
     sample_axes,
     setting_axes,
+    variable_of,
 )
 from sweep.errors import SweepError
 from sweep.plot.words import Values, number
@@ -68,6 +70,14 @@ def having(methods: Methods, suits: Callable[[xr.Dataset], object], needs: str) 
     raise SweepError(f"This figure needs {needs}, which no selected cube has.")
 
 
+def along_epsilon(cubes: Cubes, variable: str = "bias") -> Methods:
+    """The cubes whose ``variable`` can be plotted against ε."""
+    methods = having(methods_of(cubes), lambda cube: "epsilon" in cube.coords, "the axis 'epsilon'")
+    if any(variable_of(cube, variable).dims != cube["status"].dims for cube in methods.values()):
+        raise SweepError(f"This figure needs one value per cell, which {variable!r} does not have.")
+    return methods
+
+
 def values_of(cube: xr.Dataset, axis: str) -> list[Any]:
     return list(np.atleast_1d(cube.variables[axis].values).tolist()) if axis in cube.coords else []
 
@@ -83,7 +93,9 @@ def n_distinct(cube: xr.Dataset, axes: Sequence[str]) -> int:
 
 def stated(cube: xr.Dataset, group: str, pick: Values) -> dict[str, Any]:
     """The values in force on the axes in the attribute ``group`` that ``pick``, or the user, has fixed."""
-    fixed = {name: coord.item() for name, coord in cube.coords.variables.items() if not coord.ndim}
+    fixed = {
+        str(name): coord.values.item() for name, coord in cube.coords.variables.items() if not coord.ndim
+    }
     known = {**fixed, **pick}
     values = {axis: known[axis] for axis in cube.attrs.get(group, ()) if axis in known}
     return in_force(cube, values) if values else {}
@@ -91,7 +103,7 @@ def stated(cube: xr.Dataset, group: str, pick: Values) -> dict[str, Any]:
 
 def picks_along(cube: xr.Dataset, axes: Sequence[str], limit: int) -> list[dict[str, Any]]:
     """One selection for each panel that ``axes`` call for."""
-    if n_distinct(cube, axes) > limit:
+    if math.prod(cube.sizes[axis] for axis in axes) > limit and n_distinct(cube, axes) > limit:
         raise TooManyPanels({axis: values_of(cube, axis) for axis in axes}, limit)
     return combinations(cube, axes)
 

@@ -32,7 +32,8 @@ def fit_scale(axis: Axis, values: Array, ends: Array, log: bool | None) -> None:
         log = most / least > WIDE * (WIDE if has_zero else 1) and not (values < 0).any()
     known = np.concatenate([values[np.isfinite(values)], ends[np.isfinite(ends)]])
     top = min(known.max(initial=0), 2 * most) or 1
-    scale = getattr(axis.axes, f"set_{axis.axis_name}scale")
+    ax = axis.axes
+    scale, limit = (ax.set_xscale, ax.set_xlim) if axis is ax.xaxis else (ax.set_yscale, ax.set_ylim)
     if not log:
         bottom = known.min() if (values < 0).any() else 0
         margin = 0.05 * (top - bottom)
@@ -50,7 +51,7 @@ def fit_scale(axis: Axis, values: Array, ends: Array, log: bool | None) -> None:
         subs = (1, 2, 5) if top / bottom < 100 else (1,)
         axis.set_major_locator(LogLocator(subs=subs, numticks=7))
         limits = (bottom / margin, top * margin)
-    getattr(axis.axes, f"set_{axis.axis_name}lim")(limits)
+    limit(*limits)
     plain_ticks(axis, even=not log)
 
 

@@ -61,7 +61,7 @@ def room(ax: Ax, max_panels: int) -> int:
 def open_sheet(titles: Sequence[Values], ax: Ax, size: tuple[float, float] = PANEL) -> Sheet:
     if ax is not None:
         return Sheet(list(np.array(ax, object).flat)[: len(titles)], titles, len(titles), None)
-    figure = NotebookFigure(figsize=size, dpi=DPI, layout="none")
+    figure = NotebookFigure(figsize=size, dpi=DPI, layout="none")  # type: ignore[arg-type]
     FigureCanvasAgg(figure)
     axes = [figure.add_axes((0, 0, 1, 1)) for _ in titles]
     for panel in axes:
@@ -145,7 +145,7 @@ def arrange(figure: Figure, sheet: Sheet, size: tuple[float, float], heading: st
         extras = [artist for artist in (ax.get_legend(), *ax.child_axes) if artist]
         outer = ax.get_tightbbox(bbox_extra_artists=extras)
         assert outer is not None
-        overhang[index] = np.abs(outer.extents - ax.bbox.extents) / DPI
+        overhang[index] = np.abs(np.subtract(outer.extents, ax.bbox.extents)) / DPI
     left, below, right, above = overhang.T.reshape(4, rows, sheet.columns)
     widths = left.max(0) + size[0] + right.max(0) + GAP
     heights = above.max(1) + size[1] + below.max(1) + GAP
@@ -182,6 +182,7 @@ def save(figure: Figure, target: str | os.PathLike[str] | IO[bytes], format: str
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
         with rc_context({"pdf.fonttype": 42}):  # many publishers refuse the default, Type 3 fonts
-            figure.savefig(target, format=format, dpi=DPI)
+            quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
+            figure.savefig(target, format=format, dpi=DPI, **quick)
     except OSError as error:
         raise SweepError(f"Cannot write {target}: {error.strerror}.") from error

@@ -3,17 +3,19 @@
 import xarray as xr
 
 from sweep.analysis.cubes import setting_axes
-from sweep.analysis.ranking import at_best, tune
+from sweep.analysis.ranking import best_positions, tune
 
-TUNED_NOTE = "Each method is at the setting with the least mean bias over ε."
+TUNED_NOTE = "Each method is at its best setting, by mean bias."
 
 
 def at_tuned(result: xr.Dataset, cube: xr.Dataset) -> xr.Dataset:
-    """``result`` at the setting that is best for each kind of sample in ``cube``, which its coordinates name.
-
-    Until some setting has met every ε, none is best, and the first stands in.
-    """
+    """``result`` at the best setting for each kind of sample in ``cube``, which its coordinates then name."""
     if not setting_axes(cube):
         return result
     tuned = tune(cube).isel(algorithm=0, drop=True)
-    return at_best(result, tuned.assign(choice=tuned["choice"].clip(min=0)))
+    if (tuned["choice"] < 0).any() and "epsilon" in cube.dims:
+        # No setting has met every ε yet, so the largest ε with results decides for now.
+        each = tune(cube, per_epsilon=True).isel(algorithm=0, drop=True)
+        latest = each.isel(epsilon=(each["choice"] >= 0).cumsum("epsilon").argmax("epsilon"), drop=True)
+        tuned = tuned.where(tuned["choice"] >= 0, latest)
+    return result.isel(best_positions(result, tuned))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sweep.analysis.cubes import Cubes
 from sweep.errors import SweepError
-from sweep.plot.looks import DASHES, nth_look
+from sweep.plot.looks import DASHES, Look, nth_look
 from sweep.plot.panels import MAX_PANELS, methods_of, values_of
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import LINE, Ax, add_legends, finish, label_axes, open_sheet, room
@@ -33,7 +33,7 @@ def loss_curves(
     if room(ax, max_panels) < len(CURVES):
         raise SweepError("The loss curves need three axes: for ρ, ψ and w.")
     shown = {name: as_loss(loss) for name, loss in (losses or built_in(cubes)).items()}
-    key = {
+    key: dict[str, Look] = {
         name: nth_look(index) | {"marker": "", "linestyle": DASHES[index % len(DASHES)], "linewidth": 1.6}
         for index, name in enumerate(shown)
     }

@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Iterable, Mapping
-from itertools import zip_longest
 from typing import Any
 
 import xarray as xr
@@ -32,7 +31,7 @@ def number(value: Any) -> str:
 def phrase(values: Values) -> str:
     """``iris, gaussian, σ = 0.25`` or ``linear kernel``."""
     parts = []
-    for (axis, value), following in zip_longest(values.items(), list(values.values())[1:], fillvalue=""):
+    for (axis, value), following in zip(values.items(), [*list(values.values())[1:], ""], strict=False):
         if axis in ("algorithm", "dataset"):
             parts.append(str(value))
         elif axis in NOUNS:
@@ -56,7 +55,7 @@ def missing_fits(results: Iterable[xr.Dataset]) -> str:
         failed += int(result["n_failed"].values.sum())
         pending += int(result["n_pending"].values.sum())
     parts = [f"× {failed:,} failed"] * bool(failed) + [f"○ {pending:,} pending"] * bool(pending)
-    return f"{', '.join(parts)} of {done + failed + pending:,} fits" if parts else ""
+    return f"{', '.join(parts)} of {done + failed + pending:,}" if parts else ""
 
 
 def wrapped(text: str, width: int) -> str:
