@@ -4,13 +4,15 @@ import json
 import math
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
 from algorithms.core.fit import Floats
-from sweep.data.columns import as_classes, find_column, folded, looks_like_row_number
+from sweep.data.columns import are_whole, as_classes, find_column, folded, looks_like_row_number
 from sweep.data.dataset import Dataset
 from sweep.data.files import dataset_from, reported
 from sweep.data.sample import prepare
@@ -56,7 +58,7 @@ def config_for_data(data: Path, config_folder: Path, *, label: str | None, n_clu
     """TOML that compares methods on the file ``data``, for a config to be saved in ``config_folder``."""
     path = Path(os.path.relpath(data.parent.resolve() / data.name, config_folder.resolve()))
     settings = [_setting("path", path.as_posix())]
-    with reported(f"{data}: "):
+    with _pointing_to_settings(), reported(f"{data}: "):
         table = _read(data, settings)
         label = _settle_label(table, label, n_clusters, settings)
         ignore = _settle_ignored(table, label, settings)
@@ -68,6 +70,19 @@ def config_for_data(data: Path, config_folder: Path, *, label: str | None, n_clu
     return TEMPLATE.format(
         name=_toml(data.stem), low=low, high=high, rank=_rank(dataset), settings="\n".join(settings)
     )
+
+
+@contextmanager
+def _pointing_to_settings() -> Iterator[None]:
+    """The reader's messages name keys of a config, which does not exist yet."""
+    try:
+        yield
+    except SweepError as error:
+        if not re.search(r"\b[Ss]et (header|skip|separator|decimal|encoding)\b", str(error)):
+            raise
+        raise SweepError(
+            f"{error} That key belongs in [dataset.NAME]: `sweep init` without --data writes one to edit."
+        ) from error
 
 
 def _read(data: Path, settings: list[str]) -> Table:
@@ -148,7 +163,7 @@ def _why_unfit(table: Table, name: str) -> str:
         return "is empty"
     if looks_like_row_number(name, values):
         return "looks like a row number"
-    if LABEL_NAME.fullmatch(folded(name)) and column.nunique() <= MOST_CLASSES and not (values % 1 > 0).any():
+    if LABEL_NAME.fullmatch(folded(name)) and column.nunique() <= MOST_CLASSES and are_whole(values):
         return "looks like classes"
     return ""
 

@@ -35,12 +35,17 @@ def find_column(name: object, names: Iterable[str]) -> str:
     return str(matches[0])
 
 
+def are_whole(values: Floats) -> bool:
+    """Missing values aside."""
+    return np.array_equal(values, np.rint(values), equal_nan=True)
+
+
 def looks_like_row_number(name: str, values: Floats) -> bool:
     """Whole numbers under a name such as "id", or that only rise, or that are a run in any order."""
-    if (values[:FEWEST_FOR_A_PATTERN] % 1 > 0).any():  # settles most columns at once
+    if not are_whole(values[:FEWEST_FOR_A_PATTERN]):  # settles most columns at once
         return False
     values = values[np.isfinite(values)]
-    if len(values) < 3 or (values != np.rint(values)).any():
+    if len(values) < 3 or not are_whole(values):
         return False
     steps = np.diff(values)
     if ID_NAME.fullmatch(folded(name)) or (steps == 1).all():
@@ -74,6 +79,23 @@ def _class_key(cell: str, decimal: Mark) -> tuple[float, str, str]:
         return np.inf, folded(cell), cell
     name = cell if abs(value) >= 2**53 else repr(value + 0.0).removesuffix(".0")
     return value, name, name
+
+
+def check_spelling(column: pd.Series, labels: Labels, names: tuple[str, ...]) -> None:
+    """Refuse a class that is likely a slip, since it would count as one more cluster."""
+    sizes = np.bincount(labels)
+    common = {folded(name): name for name, size in zip(names, sizes, strict=True) if size > 2}
+    for code, name in enumerate(names):
+        bare = folded(name.strip(".*_?!"))
+        if "\n" in name or "\r" in name:
+            problem = "a line break. Look for a stray quote."
+        elif sizes[code] == 1 and bare in common:
+            problem = f"{name!r}, which no other row has. Write {common[bare]!r}, or else rename the class."
+        else:
+            continue
+        raise SweepError(
+            f"row {column.index[np.argmax(labels == code)]}, column {column.name!r} holds {problem}"
+        )
 
 
 def check_no_summary(cells: pd.DataFrame, X: Floats) -> None:

@@ -67,14 +67,14 @@ def ellipses(
     directions = _directions(n_clusters, rng)
 
     def ellipse(i: Labels, t: Floats) -> NDArray[np.complexfloating]:
-        return np.asarray(directions[i] * (np.cos(2 * np.pi * t) + 0.5j * np.sin(2 * np.pi * t)))
+        return directions[i] * (np.cos(2 * np.pi * t) + 0.5j * np.sin(2 * np.pi * t))
 
     return _along(ellipse, centers, n_points, noise, rng)
 
 
 def _directions(count: int, rng: np.random.Generator) -> NDArray[np.complexfloating]:
     """Unit vectors that divide a half turn evenly, from a random start."""
-    return np.exp(1j * np.pi * (rng.random() + np.arange(count) / count))
+    return np.asarray(np.exp(1j * np.pi * (rng.random() + np.arange(count) / count)))
 
 
 def _along(curve: Curve, centers: Floats, n_points: int, noise: float, rng: np.random.Generator) -> Dataset:

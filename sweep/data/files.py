@@ -9,7 +9,13 @@ import numpy as np
 
 from algorithms.core.checks import LARGEST_VALUE, Count, Rule, checked, whole_number
 from algorithms.core.fit import Floats, Labels
-from sweep.data.columns import as_classes, check_no_summary, find_column, looks_like_row_number
+from sweep.data.columns import (
+    as_classes,
+    check_no_summary,
+    check_spelling,
+    find_column,
+    looks_like_row_number,
+)
 from sweep.data.dataset import Dataset
 from sweep.data.tabular.formats import read_table
 from sweep.data.tabular.numbers import as_numbers, holds_words
@@ -160,11 +166,9 @@ def _classes(table: Table, label: str | None, rows: np.ndarray) -> tuple[Labels 
         return None, ()
     column = table.cells[label][rows]
     labels, names = as_classes(column, table.decimal)
-    for code in [code for code, name in enumerate(names) if "\n" in name or "\r" in name][:1]:
-        row = column.index[np.argmax(labels == code)]
-        raise SweepError(f"row {row}, column {label!r} holds a line break. Look for a stray quote.")
     if len(names) == len(labels) > 1:
         raise SweepError(
             f"column {label!r} differs in every row, so it holds no classes. Set label to another."
         )
+    check_spelling(column, labels, names)
     return labels, names

@@ -96,6 +96,12 @@ def test_columns_without_a_header_are_numbered(read):
     assert read(lambda path: np.savetxt(path, X), "data.txt").X.tobytes() == X.tobytes()
 
 
+@pytest.mark.parametrize("delimiter", " ,")
+def test_numpys_commented_header_names_the_right_columns(read, delimiter):
+    data = read(lambda path: np.savetxt(path, X, delimiter=delimiter, header=delimiter.join("abc")))
+    assert (data.feature_names, data.X.tobytes()) == (("a", "b", "c"), X.tobytes())
+
+
 def test_pandas_default_names_are_not_a_point(read):
     assert read(pd.DataFrame(X).to_csv(index=False)).X.tobytes() == X.tobytes()
 
@@ -210,6 +216,8 @@ LONG = "a,b\n" + "1.5,2\n" * 150
         ("5.1,oops,3\n1,2,3\n4,5,1\n", {}, "Set header"),
         ("a,a\n1,2\n", {}, "two columns are named 'a'"),
         ("a,k\n1,x\n5,X\n", {"label": "k"}, "differ only in case"),
+        (CSV + "1,2,3,Größe.\n", {"label": "kind"}, "row 122, column 'kind' holds 'Größe.', which no other"),
+        (FRAME.to_csv(index_label=False), {"label": "kind"}, "row names too"),
         (CSV, {"label": "knd"}, "no column 'knd'. Did you mean 'kind'?"),
         (CSV, {"label": "Länge", "ignore": ["kind"]}, "differs in every row"),
         (CSV, {"label": "kind", "columns": ["kind"]}, "is the label"),

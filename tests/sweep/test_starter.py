@@ -72,6 +72,11 @@ def test_ambiguity_names_the_option_that_settles_it(saved):
     assert start(path, label="SITE")[1].class_names == ("north", "south")
 
 
+def test_a_doubtful_layout_says_where_its_setting_goes(saved):
+    with pytest.raises(SweepError, match=r"Set header = true .* belongs in \[dataset.NAME\]"):
+        start(saved(MEASURES.set_axis([400, 410, 420, 430], axis="columns")), n_clusters=3)
+
+
 def test_an_unlabelled_file_needs_its_number_of_clusters(saved):
     with pytest.raises(SweepError, match="--clusters"):
         start(saved(MEASURES))

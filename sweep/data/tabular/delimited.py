@@ -49,6 +49,7 @@ def read_text(path: Path, layout: Layout) -> Table:
             + str(error).rpartition("error: ")[2].strip()
         ) from error
     body.index += first_row
+    names = _uncommented(names, separator)
     _check_named(body, names)
     return tidy_table(body, names, decimal)
 
@@ -137,11 +138,18 @@ def _parse(content: bytes, offset: int, separator: str, decimal: str, width: int
     return body
 
 
+def _uncommented(names: Row, separator: str) -> Row:
+    """Without the "# " that ``numpy.savetxt`` puts before a header."""
+    if separator == " " and names[:1] == ["#"]:
+        return names[1:]
+    return [name.removeprefix("# ") for name in names[:1]] + names[1:]
+
+
 def _check_named(body: pd.DataFrame, names: Row) -> None:
     """A cell past the last name means that a stray separator has shifted its row."""
     n_named = max((position + 1 for position, name in enumerate(names) if name), default=body.shape[1])
     for row in body.index[body.iloc[:, n_named:].notna().any(axis="columns")][:1]:
         raise SweepError(
-            f"row {row} has more cells than the header's {n_named}. Name every column, "
+            f"row {row} has more cells than the header's {n_named}. Name every column, row names too, "
             "put quotes around cells that hold the separator, or set separator."
         )
