@@ -121,7 +121,7 @@ def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:
 def in_force(cube: xr.Dataset, values: Mapping[str, Any]) -> dict[str, Any]:
     """``values`` without the axes that their fit ignores."""
     rules = json.loads(cube.attrs.get("applies", "{}"))
-    fixed = {str(name): coord.item() for name, coord in cube.coords.items() if not coord.ndim}
+    fixed = {str(name): coord.values.item() for name, coord in cube.coords.items() if not coord.ndim}
     return {axis: value for axis, value in values.items() if depends_on(axis, fixed | dict(values), rules)}
 
 

@@ -8,8 +8,11 @@ import xarray as xr
 from sweep.analysis.blocks import Array, reduce_blocks
 from sweep.analysis.choosing import choose_settings
 from sweep.analysis.cubes import DONE, FAILED, Cubes, by_algorithm, one_cube, setting_axes, variable_of
-from sweep.analysis.statistics import counts, joint_status, mean_with_error, named, summarise
+from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
 from sweep.errors import SweepError
+
+# Two routes to the same fit differ by this share in every repeat, which a paired test would call real.
+ROUNDING = 1e-9
 
 
 def tune(
@@ -40,7 +43,18 @@ def tune(
     losses = [sign * chosen["score"], sign * summary["mean"].fillna(chosen["in_sample"])]
     places = reduce_blocks(partial(standings, level=level), losses, ["algorithm", "repeat"])
     result = xr.merge([summary, places, chosen.rename(score=variable)], compat="override", join="exact")
-    return named(result.transpose("algorithm", ...), variable, level)
+    selected = {name: value for name, value in common_selection(found).items() if name not in result.dims}
+    return named(result.transpose("algorithm", ...).assign_coords(selected), variable, level)
+
+
+def common_selection(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Variable]:
+    """The values on sample axes to which all the cubes were sliced."""
+    first = next(iter(cubes.values()))
+    axes = [
+        axis for axis in first.attrs.get("sample_axes", ()) if axis in first.coords and not first[axis].ndim
+    ]
+    values = {axis: first[axis].variable for axis in axes}
+    return {a: v for a, v in values.items() if all(v.equals(c.variables.get(a)) for c in cubes.values())}
 
 
 def at_common_epsilon(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
@@ -79,7 +93,7 @@ def standings(losses: Array, mean: Array, level: float) -> dict[str, Array]:
         "place": np.where(np.isnan(mean[..., 0]), np.nan, place),
         "behind": behind,
         "behind_se": se,
-        "tied": behind <= margin,
+        "tied": behind <= margin + ROUNDING * abs(mean[..., 0]),
     }
 
 
@@ -120,5 +134,5 @@ def compare(a: Cubes, b: Cubes, variable: str = "bias", *, level: float = 0.95) 
 def paired_difference(a: Array, b: Array, *statuses: Array, level: float) -> dict[str, Array]:
     status = joint_status(np.stack(np.broadcast_arrays(*statuses)), 0)
     summary = summarise(a.astype(float) - b, status, level)
-    apart = (summary["low"] > 0) | (summary["high"] < 0)
+    apart = np.maximum(summary["low"], -summary["high"]) > ROUNDING * mean_of_known(abs(a))
     return summary | {"significant": apart & ~(status == FAILED).any(-1)}

@@ -47,7 +47,7 @@ def answers(methods: Methods, cases: Cases) -> list[Answer]:
                 headline=headline,
                 details=[*details, truths.get(rows[0]["dataset"], "")],
                 ranking=wording.text_table([wording.ranking_row(row) for row in rows]),
-                by_epsilon=wording.text_table([best_at(step) for step in steps]),
+                by_epsilon=wording.text_table([best_at(step) for step in steps if tells(step)]),
             )
         )
     return found
@@ -96,6 +96,11 @@ def durability(row: Row) -> str:
     if point == 0:
         return "Even without outliers its bias passes the limit for breakdown."
     return f"It breaks down at {percent(point)} outliers."
+
+
+def tells(rows: list[Row]) -> bool:
+    """Not so at ε = 0 if each method is its own truth: all of them have no bias."""
+    return any(row["epsilon"] or row["in_sample"] for row in rows)
 
 
 def best_at(rows: list[Row]) -> dict[str, str]:

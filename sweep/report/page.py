@@ -13,8 +13,19 @@ import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sweep import plot
+from sweep.analysis.bias import contamination_axes
 from sweep.analysis.blocks import BLOCK_VALUES, read_blocks
-from sweep.analysis.cubes import DONE, FAILED, PENDING, Cubes, by_algorithm, describe
+from sweep.analysis.cubes import (
+    DONE,
+    FAILED,
+    PENDING,
+    Cubes,
+    by_algorithm,
+    describe,
+    distinct,
+    sample_axes,
+    setting_axes,
+)
 from sweep.errors import SweepError
 from sweep.report.answers import answers
 from sweep.report.files import replacing
@@ -44,7 +55,7 @@ def write_report(cubes: Cubes, path: str | Path) -> None:
             left_out=[axis for axis, values in all_cases(methods).items() if values != cases[axis]],
             figures=list(figures(cubes)),
             health=health,
-            total=sum((cube["cells"] for cube in health.values()), Counter[str]()),
+            total=sum((cube["fits"] for cube in health.values()), Counter[str]()),
             provenance={
                 name: json.loads(getattr(cubes, "attrs", {}).get(name, "{}"))
                 for name in ("config", "versions", "fingerprints")
@@ -63,15 +74,24 @@ def figures(cubes: Cubes) -> Iterator[tuple[str, str]]:
 
 
 def tally(cube: xr.Dataset) -> dict[str, Any]:
-    """How many cells are in each state, and each kind of failure with its count, the commonest first."""
-    cells, keys = Counter[str](), Counter[int]()
-    arrays = [cube[name] for name in ("status", "converged", "error")]
-    for _, (status, converged, error) in read_blocks(arrays, (), BLOCK_VALUES):
+    """How many distinct fits are in each state, and each kind of failure with its count, commonest first."""
+    fits, keys = Counter[str](), Counter[int]()
+    arrays = [*(cube[name] for name in ("status", "converged", "error")), computed(cube)]
+    for _, blocks in read_blocks(arrays, (), BLOCK_VALUES):
+        status, converged, error = (block[blocks[-1]] for block in blocks[:-1])
         states = {"done": status == DONE, "pending": status == PENDING, "failed": status == FAILED}
         states["unconverged"] = states["done"] & ~converged
-        cells.update({name: int(np.count_nonzero(mask)) for name, mask in states.items()}, all=status.size)
+        fits.update({name: int(np.count_nonzero(mask)) for name, mask in states.items()}, all=status.size)
         keys.update(error[states["failed"]].tolist())
     examples = json.loads(cube.attrs.get("errors", "{}"))
     unrecorded = {"message": "No message was stored.", "traceback": "", "cell": {}}
     errors = [examples.get(str(key), unrecorded) | {"count": count} for key, count in keys.most_common()]
-    return {"cells": cells, "errors": [error | {"cell": describe(error["cell"])} for error in errors]}
+    return {"fits": fits, "errors": [error | {"cell": describe(error["cell"])} for error in errors]}
+
+
+def computed(cube: xr.Dataset) -> xr.DataArray:
+    """The cells that hold no copy of another's fit. Without outliers, all contaminations are the same."""
+    mask = distinct(cube, sample_axes(cube) + setting_axes(cube))
+    for axis in contamination_axes(cube):
+        mask = mask & ((cube["epsilon"] > 0) | (cube[axis] == cube[axis].values[0]))
+    return mask

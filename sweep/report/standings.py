@@ -31,7 +31,7 @@ def contenders(cubes: Cubes) -> Methods:
     if len(methods) == 1:
         ((label, cube),) = methods.items()
         for axis in setting_axes(cube):
-            if axis in ("kernel", "fuzzifier", "loss") and cube.sizes[axis] > 1:
+            if axis in ("kernel", "fuzzifier", "loss") and cube.sizes[axis] > 1 and applies(cube, axis).all():
                 return {f"{label} ({value})": cube.sel({axis: value}) for value in cube[axis].values}
     return methods
 

@@ -11,7 +11,7 @@ from sweep.report import wording
 from sweep.report.files import replacing
 from sweep.report.standings import all_cases, contenders, main_cases, standings
 
-SUMMARY_ROWS = 16
+SUMMARY_ROWS = 24
 LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {character: "{" + character + "}" for character in "[]*-`'"}  # read by \\, or joined into ligatures
@@ -25,7 +25,7 @@ MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])")
 def summary(cubes: Cubes) -> pd.DataFrame:
     """A few rows of text: each method at its best setting, best first. ``attrs["note"]`` is a footnote."""
     methods = contenders(cubes)
-    cases = main_cases(methods, max(1, SUMMARY_ROWS // len(methods)))
+    cases = main_cases(methods, max(3, SUMMARY_ROWS // len(methods)))
     table = standings(methods, cases)
     varied = [axis for axis, values in all_cases(methods).items() if axis == "dataset" or len(values) > 1]
     first, last = table.attrs["epsilon"]
@@ -44,6 +44,9 @@ def summary(cubes: Cubes) -> pd.DataFrame:
     ]
     notes = {
         "* at the edge of its grid.": (table["edge"] != "").any(),
+        "The order is by held-out bias, which is higher where the best setting varies between repeats.": any(
+            map(wording.is_unsteady, table.to_dict("records"))
+        ),
         "The store has more cases: sweep export --ranking lists them all.": cases != all_cases(methods),
     }
     text = wording.text_table(rows)

@@ -47,11 +47,17 @@ def far_outliers(row: Row) -> str:
     return "" if math.isnan(start) else "bounded" if math.isinf(start) else f"unbounded from ε={start:g}"
 
 
+def is_unsteady(row: Row) -> bool:
+    """Whether the held-out score is so far above the named setting's own that a reader would wonder."""
+    return bool(row["mean"] > 1.2 * row["in_sample"])
+
+
 def notes(row: Row) -> str:
     ranked = not math.isnan(row["place"])
     found = {
         "within noise of the first": row["tied"] and row["place"] > 1,
         f"{row['edge']} at the edge of its grid": row["edge"],
+        f"best setting varies between repeats (this one gives {number(row['in_sample'])})": is_unsteady(row),
         "broken down": row.get("broken") == 1,
         f"failed in {row['n_failed']} of {row['n_failed'] + row['n_done']} repeats": row["n_failed"],
         f"{row.get('n_unconverged', 0):.0f} fits not converged": row.get("n_unconverged", 0) > 0,
@@ -76,6 +82,6 @@ def ranking_row(row: Row) -> dict[str, str]:
 
 def text_table(rows: list[dict[str, str]]) -> pd.DataFrame:
     """The rows without the columns that are blank throughout."""
-    fullest: dict[str, str] = max(rows, key=len)
+    fullest: dict[str, str] = max(rows, key=len, default={})
     table = pd.DataFrame(rows, columns=list(fullest)).fillna("")
     return table.loc[:, (table != "").any()]

@@ -140,6 +140,11 @@ def test_a_comparison_that_lost_pairs_to_failures_claims_nothing():
     assert (result.high < 0).all() and not result.significant.any()
 
 
+def test_rounding_is_no_difference():
+    a, b = (synthetic.cube("a", lambda c, bias=bias: bias) for bias in (0.3, 0.1 + 0.2))
+    assert not sweep.compare(a, b).significant.any() and sweep.tune({"a": a, "b": b}).tied.all()
+
+
 def test_tuned_methods_can_be_compared():
     tuned = sweep.tune(synthetic.study())
     result = sweep.compare(tuned.sel(algorithm="kmeans"), tuned.sel(algorithm="symnmf"))

@@ -74,9 +74,9 @@ def test_ties_edges_breakdown_and_unconverged_fits_are_said(words):
 
 def test_a_half_finished_store_answers_what_it_can(words):
     text = words(synthetic.half_finished())
-    assert "unfinished: 1,170 of 3,600 cells are pending" in text
+    assert "unfinished: 650 of 2,000 fits are pending" in text
     assert "has the least bias so far with 10% outliers" in text and "20% pending" in text
-    assert "symnmf, 54 cells: ValueError: no luck" in text
+    assert "symnmf, 54 fits: ValueError: no luck" in text
     assert not re.search(r"\b(nan|inf|None)\b", text)
 
 
@@ -87,6 +87,20 @@ def test_a_store_without_results_says_so(tmp_path, spoil, message):
     cube = spoil(synthetic.study()["symnmf"].to_dataset(), lambda c: c.repeat >= 0)
     page.write_report(synthetic.tree(cube), tmp_path / "report.html")
     assert message in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_fit_that_is_stored_in_several_cells_counts_once(words):
+    assert "kmeans 210 0 0 0" in words(synthetic.far_outliers())  # 10 at ε = 0, and 2 × 5 × 2 × 10
+
+
+def test_a_choice_that_does_not_hold_on_other_repeats_is_explained(words):
+    def bias(c):
+        return c.epsilon * (1 + 4 * ((c.trim == 0.1) & (c.repeat == 0)) + 0.1 * (c.trim == 0.2))
+
+    cube = synthetic.cube("a", bias, settings={"trim": [0.1, 0.2]})
+    text = words(cube.assign_coords(truth=("dataset", ["clean fit"])))
+    assert re.search("trim=0.2 0.21[78]", text) and "varies between repeats (this one gives 0.165)" in text
+    assert "rewards stability alone" in text and " 10% a " in text and " 0% a " not in text
 
 
 def test_one_repeat_claims_no_lead(words):
@@ -132,6 +146,6 @@ def test_the_page_fits_desktop_and_phone_fetches_nothing_and_keeps_labels_as_tex
         assert (seen["overflow"], seen["scrolled"], seen["scripts"], seen["requests"]) == (0, 0, 0, [])
         assert seen["images"] and all(seen["images"])
         assert all(link.startswith(("data:", "#")) for link in seen["links"])
-        assert {*labels, "<img src=x>", f"{labels[1]}, 4 cells: <script>alert(1)</script>"} <= set(
+        assert {*labels, "<img src=x>", f"{labels[1]}, 4 fits: <script>alert(1)</script>"} <= set(
             seen["cells"]
         )

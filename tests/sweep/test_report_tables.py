@@ -43,7 +43,9 @@ def test_the_summary_of_far_outliers_shows_the_farthest_and_says_what_it_leaves_
 
 
 def test_the_losses_of_a_lone_regression_are_ranked():
-    table = summary(synthetic.regression().isel(repeat=[0], epsilon=[2]))
+    cube = synthetic.regression()["m_regression"].to_dataset().expand_dims(fuzzifier=["polynomial", "power"])
+    cube.attrs |= {"setting_axes": ["fuzzifier", "loss"], "applies": '{"fuzzifier": {"loss": ["noise"]}}'}
+    table = summary(cube.isel(repeat=0, epsilon=2))
     assert table["algorithm"].tolist() == [
         f"m_regression ({x})" for x in ("bisquare", "huber", "least_squares")
     ]
@@ -64,7 +66,7 @@ def test_the_summary_stays_short_and_names_a_case_once():
     samples = {"dataset": ["blobs", "iris"], "separation": np.arange(1.0, 40)}
     rules = {"separation": {"dataset": ["blobs"]}}
     table = summary(synthetic.cube("a", lambda c: 0.5, samples=samples, applies=rules, repeat=2))
-    assert table["separation"].tolist() == [*map(str, range(32, 40)), ""]
+    assert table["separation"].tolist() == [*map(str, range(28, 40)), ""]
 
 
 @pytest.mark.parametrize(("suffix", "read"), [(".csv", pd.read_csv), (".parquet", pd.read_parquet)])
