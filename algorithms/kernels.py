@@ -243,6 +243,7 @@ def _mean_shift(X: Floats, weights: Floats, mean: Floats, rate: float) -> Floats
         weighted_means(columns, pull, z)
         if rate * squared_distance(z, 0, previous, 0) <= 1e-18:  # a step of about σ/10⁹
             break
+    found = np.empty(n_features)
     for f in range(n_features):
-        z[0, f] += mean[f]
-    return z[0]
+        found[f] = mean[f] + z[0, f]
+    return found

@@ -6,14 +6,15 @@ shorter than √c, which keeps it solid in a space of any dimension. By duality 
 hard each pushes it outward. A constant added to the kernel lets the centre move off the origin.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.centroid.lloyd import kmeans
-from algorithms.centroid.trimmed import _n_kept
+from algorithms.centroid.trimmed import count_kept
 from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked, needs_memory, number
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Fit, Floats, Labels
@@ -30,8 +31,14 @@ DELAY = 48  # steps whose updates are applied together, as one matrix product
 REMOTE = 1e8  # a point whose k(x, x) is this many medians would drown the others in rounding errors
 
 
-# Under a narrow kernel nearly all points are on the boundary.
-@needs_memory(lambda n_points, n_features, n_clusters, options: 8.0 * 5 * n_points**2)
+def _peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping[str, Any]) -> float:
+    """A few rows for each boundary point. Under a narrow kernel, that is nearly every point."""
+    is_linear = isinstance(as_kernel(options.get("kernel", "gaussian")), Linear)
+    n_boundary = min(n_points, BATCH + (n_features + 2) ** 2) if is_linear else n_points
+    return 8.0 * 5 * n_points * (n_boundary + n_features)
+
+
+@needs_memory(_peak_bytes)
 @checked
 def ellipsoidal_trimming(
     X: ArrayLike,
@@ -53,7 +60,7 @@ def ellipsoidal_trimming(
     """
     points, kernel = as_points(X), as_kernel(kernel)
     require_distinct(points, n_clusters)
-    n_kept = _n_kept(len(points), trim)
+    n_kept = count_kept(len(points), trim, n_clusters)
     centred = points - np.median(points, axis=0) if isinstance(kernel, Linear) else points
     kept = _peel(centred, kernel, n_kept, feature_radius(centred, kernel, n_clusters), thickness)
     fit = kmeans(points[kept], n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)

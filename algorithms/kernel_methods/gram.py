@@ -132,8 +132,9 @@ def feature_distances(X: Floats, Y: Floats, kernel: Kernel) -> Floats:
 
 def peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping[str, Any]) -> float:
     """The Gram matrix or its factor, and the weights of all starts, which advance together."""
-    kernel, rank = as_kernel(options.get("kernel", "gaussian")), options.get("rank")
-    floats = n_points * (3 * n_features + 8 * n_clusters * options.get("n_init", 10))
+    kernel = as_kernel(options.get("kernel", "gaussian"))
+    rank: int | None = options.get("rank")
+    floats: int = n_points * (3 * n_features + 8 * n_clusters * options.get("n_init", 10))
     if isinstance(kernel, Linear):
         return 8.0 * floats
     if rank is None:  # allow a user's function two temporaries

@@ -70,7 +70,7 @@ def _distinct(H: Floats) -> Floats:
     inner = np.add.reduce(squares.reshape(n_starts, k, n_starts, k), axis=(1, 3))
     norms, weakest = inner.diagonal(), squares.diagonal().reshape(n_starts, k).min(axis=1)
     met = norms[:, None] + norms - 2 * inner <= MET * weakest
-    return H[met.argmax(axis=0) == np.arange(n_starts)]
+    return H.compress(met.argmax(axis=0) == np.arange(n_starts), axis=0)
 
 
 def _multiply(gram: Gram, H: Floats, n_iter: Labels, count: int, tol: float) -> Labels:
