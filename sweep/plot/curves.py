@@ -1,18 +1,16 @@
-"""Curves with uncertainty bands: against the share of outliers, or against their distance."""
+"""Curves against the share of outliers or their distance, and which of them share a panel."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.bias import bias_curve
-from sweep.analysis.blocks import Array
 from sweep.analysis.cubes import Cubes, applies, setting_axes
 from sweep.analysis.influence import sensitivity_curve
-from sweep.plot.looks import FEW_SETTINGS, Look, setting_looks
+from sweep.plot.bands import draw_panels
+from sweep.plot.looks import FEW_SETTINGS
 from sweep.plot.panels import (
     MAX_PANELS,
     Methods,
@@ -26,18 +24,14 @@ from sweep.plot.panels import (
     having,
     methods_of,
     n_distinct,
-    settings_of,
-    values_of,
 )
-from sweep.plot.scales import fit_scale, plain_ticks
-from sweep.plot.sheet import LINE, Ax, Key, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.sheet import Ax, room
 from sweep.plot.tuning import TUNED_NOTE, at_tuned
-from sweep.plot.words import EPSILON_LABEL, SYMBOLS, method_at, missing_fits, phrase
+from sweep.plot.words import SYMBOLS
 
 Analysis = Callable[[xr.Dataset], xr.Dataset]
 MAX_LINES = 16  # of one method in one panel
 MAX_SHARED_LINES = 10
-X_LABELS = {"epsilon": EPSILON_LABEL, "distance": "outlier distance (RMS radii)"}
 
 
 def bias_curves(
@@ -138,78 +132,3 @@ def thinned(cube: xr.Dataset, axes: list[str]) -> xr.Dataset:
         longest = max(axes, key=cube.sizes.__getitem__)
         cube = cube.isel({longest: evenly(cube.sizes[longest], min(cube.sizes[longest] - 1, 11))})
     return cube
-
-
-def draw_panels(
-    methods: Methods,
-    results: Methods,
-    panels: list[Panel],
-    x: str,
-    log: bool | None,
-    ax: Ax,
-    notes: list[str],
-) -> Figure:
-    first = next(iter(results.values()))
-    # A sensitivity curve is taken at one ε, which only the analysis knows.
-    taken_at = {"epsilon": first["epsilon"].item()} if "n_outliers" in first else {}
-    sheet = open_sheet([{**panel.values, **taken_at} for panel in panels], ax)
-    keys, remarks = [], []
-    drawn: dict[object, list[xr.Dataset]] = {}
-    for axes, panel in zip(sheet.axes, panels, strict=True):
-        key, curves = draw_panel(axes, methods, results, panel, x)
-        keys.append(key)
-        remarks.append(missing_fits(curves))
-        drawn.setdefault(panel.values.get("dataset"), []).extend(curves)
-        label_axes(axes, X_LABELS[x], first["mean"].attrs["long_name"])
-    for axes, panel in zip(sheet.axes, panels, strict=True):
-        alike = drawn[panel.values.get("dataset")]  # panels of one dataset have the same units and scale
-        fit_scale(axes.yaxis, joined(alike, "mean"), joined(alike, "low", "high"), log)
-        if x == "distance":
-            fit_scale(axes.xaxis, joined(alike, x), np.empty(0), True)
-        else:
-            plain_ticks(axes.xaxis)
-    add_legends(sheet, keys)
-    if any(np.isfinite(joined(curves, "low")).any() for curves in drawn.values()):
-        notes = [*notes, f"Bands are {first.attrs['level']:.0%} intervals over repeats."]
-    return finish(sheet, remarks, " ".join(dict.fromkeys(notes)))
-
-
-def draw_panel(
-    ax: Axes, methods: Methods, results: Methods, panel: Panel, x: str
-) -> tuple[Key, list[xr.Dataset]]:
-    key: dict[str, Look] = {}
-    curves = []
-    for label, pick in panel.picks.items():
-        lines = settings_of(results[label].sel(pick))
-        looks = setting_looks(methods[label], [setting for setting, _ in lines])
-        for (setting, curve), look in zip(lines, looks, strict=True):
-            own = {axis: value for axis, value in setting.items() if axis not in panel.values}
-            text = phrase(own) if "algorithm" in panel.values else method_at(label, own)
-            draw_curve(ax, np.array(values_of(curve, x), float), curve, look, text or label)
-            key |= {text: look} if text else {}
-            curves.append(curve)
-    ax.grid(axis="y", color="0.92", linewidth=0.6)
-    ax.set_axisbelow(True)
-    return key, curves
-
-
-def draw_curve(ax: Axes, x: Array, curve: xr.Dataset, look: Look, text: str) -> None:
-    mean, low, high = (joined([curve], name) for name in ("mean", "low", "high"))
-    known = np.isfinite(mean)
-    ax.plot(x, mean, label=text, markevery=1 + len(x) // 16, **(LINE | look))
-    ax.fill_between(x, low, high, color=look["color"], alpha=0.14, linewidth=0)
-    beside = np.pad(np.isfinite(low), 1)
-    if (lone := beside[1:-1] & ~beside[:-2] & ~beside[2:]).any():  # a band needs two points
-        ax.vlines(x[lone], low[lone], high[lone], color=look["color"], alpha=0.5)
-    # A point that rests on fewer repeats than the others is marked; one with none moves to the frame.
-    for name, marker, edge in (("n_failed", "x", 0.98), ("n_pending", "o", 0.02)):
-        if (missing := joined([curve], name) > 0).any():
-            mark = partial(ax.plot, linestyle="", marker=marker, markersize=7, fillstyle="none", zorder=3)
-            mark(x[missing & known], mean[missing & known], color="black", markeredgewidth=0.7)
-            absent = x[missing & ~known]
-            mark(absent, np.full_like(absent, edge), color=look["color"], transform=ax.get_xaxis_transform())
-    ax.update_datalim(np.c_[x, x], updatey=False)
-
-
-def joined(curves: Sequence[xr.Dataset], *names: str) -> Array:
-    return np.concatenate([curve.variables[name].values.ravel() for curve in curves for name in names])

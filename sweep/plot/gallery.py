@@ -153,7 +153,7 @@ def within_bounds(kind: str, methods: Methods, limit: int) -> tuple[str, Figure]
     """A caption and a figure, with values dropped from the longest axes until ``limit`` panels do."""
     chosen: dict[str, list[Any]] = {}
     if kind == "sample" and len(distances := choices(methods, "distance")) > 1:
-        chosen["distance"] = [min(distances, key=lambda value: abs(value - 4))]  # far, yet in the frame
+        chosen["distance"] = [min(distances, key=lambda value: abs(value - 6))]  # far, yet in the frame
     while True:
         try:
             figure = KINDS[kind](selected(methods, chosen), max_panels=limit)

@@ -14,6 +14,8 @@ Look = dict[str, Any]  # keywords of a Line2D
 
 # Six colours of Okabe and Ito and three of Paul Tol, all chosen for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933")
+# Tol's muted colours, for settings that are names and so have no order along a ramp.
+NAMED = ("#CC6677", "#117733", "#332288", "#88CCEE", "#AA4499", "#DDCC77", "#44AA99", "#882255", "#999933")
 MARKERS = "os^DvPp*"  # one fewer than the colours, so 72 methods have a pair of their own
 DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 FILLS = ("full", "none", "left", "bottom")
@@ -34,12 +36,16 @@ def method_look(cube: xr.Dataset) -> Look:
 
 
 def setting_looks(cube: xr.Dataset, settings: Sequence[Values]) -> list[Look]:
-    """A few settings keep their method's colour and differ in dashes; more take colours along a ramp."""
+    """A few settings keep their method's colour and differ in dashes; more take colours of their own."""
     own = method_look(cube)
     if len(settings) == 1:
         return [own]
     if len(settings) <= FEW_SETTINGS:
         return [own | {"linestyle": DASHES[i], "fillstyle": FILLS[i]} for i in range(len(settings))]
+    if len(settings) <= len(NAMED) and all(
+        isinstance(v, str) for setting in settings for v in setting.values()
+    ):
+        return [nth_look(i) | {"color": NAMED[i], "linestyle": DASHES[i % 2]} for i in range(len(settings))]
     # A run of settings differs in its last value alone. One that stands alone beside a long run, like
     # the linear kernel beside the values of σ, is what the run is compared with, and is black.
     runs = [(*list(setting.values())[:-1], *setting) for setting in settings]

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,16 @@ def methods_of(cubes: Cubes) -> Methods:
         if empty := [axis for axis in axes if not cube.sizes[axis]]:
             raise SweepError(f"The selection holds no value of {empty[0]!r}.")
         squeezed = cube.squeeze([axis for axis in axes if cube.sizes[axis] == 1])
-        methods[label] = squeezed.assign_attrs(algorithm=label, algorithms=sorted(labels))
+        order = sorted(cube.attrs.get("setting_axes", ()), key=partial(lineage, cube))
+        methods[label] = squeezed.assign_attrs(algorithm=label, algorithms=sorted(labels), setting_axes=order)
     return methods
+
+
+def lineage(cube: xr.Dataset, axis: str) -> tuple[int, ...]:
+    """A sort key that puts an axis right after the one whose function takes it: σ after the kernel."""
+    axes = list(cube.attrs["setting_axes"])
+    parents = [name for name in json.loads(cube.attrs.get("applies", "{}")).get(axis, ()) if name in axes]
+    return (*(lineage(cube, parents[0]) if parents else ()), axes.index(axis))
 
 
 def having(methods: Methods, suits: Callable[[xr.Dataset], object], needs: str) -> Methods:

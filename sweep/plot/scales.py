@@ -31,13 +31,14 @@ def fit_scale(axis: Axis, values: Array, ends: Array, log: bool | None) -> None:
     if log is None:
         log = most / least > WIDE * (WIDE if has_zero else 1) and not (values < 0).any()
     known = np.concatenate([values[np.isfinite(values)], ends[np.isfinite(ends)]])
-    top = min(known.max(initial=0), 2 * most) or 1
+    top = min(known.max(), 2 * most) if known.any() else 1
     ax = axis.axes
     scale, limit = (ax.set_xscale, ax.set_xlim) if axis is ax.xaxis else (ax.set_yscale, ax.set_ylim)
     if not log:
-        bottom = known.min() if (values < 0).any() else 0
-        margin = 0.05 * (top - bottom)
-        limits = (bottom - margin * (has_zero or bottom < 0), top + margin)
+        bottom = known.min(initial=top) if (values < 0).any() else max(known.min(initial=top), 0)
+        # Curves that differ by a hair should not look far apart.
+        margin = max(0.06 * (top - bottom), (0.25 * abs(top) - top + bottom) / 2)
+        limits = (bottom - margin, top + margin)
     elif has_zero:
         first, last = math.floor(math.log10(least)), math.ceil(math.log10(top))
         stride = 1 + (last - first) // 6

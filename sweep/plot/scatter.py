@@ -174,6 +174,8 @@ def draw_scene(
         for noun, parts in (("outlier", [places]), ("centre", centres))
         if (count := sum(int(((part < low) | (part > high)).any(1).sum()) for part in parts))
     ]
+    if len(outliers := places[~scene.clean]) > 1 and not unseen and (outliers == outliers[0]).all():
+        unseen.append(f"{len(outliers)} outliers at one place")
     return {"clean point": CLEAN, "outlier": OUTLIER, **key}, unseen
 
 

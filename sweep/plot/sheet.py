@@ -58,7 +58,9 @@ def room(ax: Ax, max_panels: int) -> int:
     return count
 
 
-def open_sheet(titles: Sequence[Values], ax: Ax, size: tuple[float, float] = PANEL) -> Sheet:
+def open_sheet(
+    titles: Sequence[Values], ax: Ax, size: tuple[float, float] = PANEL, most_columns: int = 4
+) -> Sheet:
     if ax is not None:
         return Sheet(list(np.array(ax, object).flat)[: len(titles)], titles, len(titles), None)
     figure = NotebookFigure(figsize=size, dpi=DPI, layout="none")  # type: ignore[arg-type]
@@ -67,22 +69,28 @@ def open_sheet(titles: Sequence[Values], ax: Ax, size: tuple[float, float] = PAN
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=SMALL, length=3, pad=2)
-    return Sheet(axes, titles, columns_for(titles), size)
+    return Sheet(axes, titles, columns_for(titles, most_columns), size)
 
 
-def columns_for(titles: Sequence[Values]) -> int:
+def columns_for(titles: Sequence[Values], most: int) -> int:
     """A row for each value of the first axis that varies, where that makes a tidy grid."""
     count = len(titles)
     for axis, value in titles[0].items():
         alike = sum(title.get(axis) == value for title in titles)
-        if 1 < alike < count and alike <= 4 and count % alike == 0:
+        if 1 < alike < count and alike <= most and count % alike == 0:
             return alike
-    return 2 if count == 4 else min(count, 3)
+    return 2 if count == 4 else min(count, 3, most)
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
     ax.set_xlabel(wrapped(x, 44), size=NORMAL, labelpad=3, **LITERAL)
     ax.set_ylabel(wrapped(y, 32), size=NORMAL, labelpad=3, **LITERAL)
+
+
+def agree(keys: Sequence[Key]) -> bool:
+    """Whether the fullest of these legends serves for all."""
+    fullest = max(keys, key=len)
+    return all(fullest.get(text) == look for key in keys for text, look in key.items())
 
 
 def add_legends(sheet: Sheet, keys: Sequence[Key]) -> None:
@@ -91,7 +99,7 @@ def add_legends(sheet: Sheet, keys: Sequence[Key]) -> None:
     for start in range(0, len(keys), sheet.columns):
         axes, row = sheet.axes[start : start + sheet.columns], keys[start : start + sheet.columns]
         fullest = max(row, key=len)
-        if not all(fullest.get(text) == look for key in row for text, look in key.items()):
+        if not agree(row):
             above = {}
             for ax, key in zip(axes, row, strict=True):
                 add_legend(sheet, ax, key)

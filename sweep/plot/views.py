@@ -61,7 +61,7 @@ def named_columns(features: Features, names: list[str], wanted: int) -> list[int
 def frame(ax: Axes, places: Array, clean: Array, square: bool) -> None:
     """Frame the clean points and the outliers near them: a far one would shrink all else to a dot."""
     low, high = places[clean].min(0), places[clean].max(0)
-    reach = 3 * np.where(high > low, high - low, 1)
+    reach = 6 * np.where(high > low, high - low, 1)
     near = places[((places > low - reach) & (places < high + reach)).all(1)]
     middle, extent = (near.max(0) + near.min(0)) / 2, np.ptp(near, axis=0)
     if square and extent.max() < 3 * extent.min():  # equal units keep circles round
