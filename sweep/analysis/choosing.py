@@ -9,6 +9,7 @@ import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
 from sweep.analysis.cubes import (
+    DONE,
     PENDING,
     describe,
     distinct,
@@ -20,14 +21,15 @@ from sweep.analysis.statistics import failed_as, joint_status, mean_of_known
 from sweep.errors import SweepError
 
 
-def choose_settings(cube: xr.Dataset, variable: str, sign: int, per_epsilon: bool) -> xr.Dataset:
-    """``sign`` is 1 if less of ``variable`` is better, and -1 if more is."""
+def choose_settings(cube: xr.Dataset, variable: str, sign: int, up_to: xr.DataArray | None) -> xr.Dataset:
+    """Choose by the mean over ε ``up_to`` a limit, or else at each ε. ``sign`` is -1 if more is better."""
     axes = setting_axes(cube)
     arrays = [variable_of(cube, variable), variable_of(cube, "status")]
     if arrays[0].ndim != arrays[1].ndim:
         raise SweepError(f"Tuning needs one value per cell, and {variable!r} has more.")
-    if not per_epsilon:
-        averaged = reduce_blocks(average, arrays, ["epsilon"])
+    if up_to is not None:
+        included = up_to.reindex_like(arrays[1]) >= cube.coords.get("epsilon", 0)
+        averaged = reduce_blocks(average, [*arrays, included], ["epsilon"])
         arrays = [averaged["value"], averaged["status"]]
     candidates = np.flatnonzero(distinct(cube, axes))
     validate = partial(cross_validate, candidates=candidates, n_axes=len(axes), sign=sign)
@@ -35,8 +37,9 @@ def choose_settings(cube: xr.Dataset, variable: str, sign: int, per_epsilon: boo
     return result.assign(choice_in_words(cube, result["choice"]))
 
 
-def average(values: Array, status: Array) -> dict[str, Array]:
-    return {"value": values.mean(-1), "status": joint_status(status, -1)}
+def average(values: Array, status: Array, included: Array) -> dict[str, Array]:
+    mean = np.where(included, values, 0).sum(-1) / included.sum(-1)
+    return {"value": mean, "status": joint_status(np.where(included, status, np.int8(DONE)), -1)}
 
 
 def cross_validate(
@@ -96,7 +99,7 @@ def choice_in_words(cube: xr.Dataset, choice: xr.DataArray) -> dict[str, xr.Data
 
 def values_at(grids: dict[str, Array], index: int) -> dict[str, Any]:
     position = np.unravel_index(index, [len(grid) for grid in grids.values()])
-    return {axis: grid[at].item() for (axis, grid), at in zip(grids.items(), position, strict=True)}
+    return {axis: grid.tolist()[at] for (axis, grid), at in zip(grids.items(), position, strict=True)}
 
 
 def is_at_edge(value: object, grid: Array) -> bool:

@@ -20,10 +20,13 @@ def tune(
     variable: str = "bias",
     *,
     per_epsilon: bool = False,
+    up_to: float | xr.DataArray = 1,
     maximise: bool | None = None,
     level: float = 0.95,
 ) -> xr.Dataset:
     """Rank the algorithms, each at its best setting, by ``variable`` averaged over ε or ``per_epsilon``.
+
+    The average stops at ε = ``up_to``, which may differ by dataset or contamination.
 
     ``setting`` and ``best_<axis>`` are chosen on all repeats, and ``edge`` names the axes on which the
     choice is an end of the grid. ``mean`` and the other variables of ``bias_curve`` score each repeat at the
@@ -35,9 +38,8 @@ def tune(
     found = by_algorithm(cubes)
     if not per_epsilon:
         found = at_common_epsilon(found)
-    chosen = side_by_side(
-        {label: choose_settings(c, variable, sign, per_epsilon) for label, c in found.items()}
-    )
+    limit = None if per_epsilon else xr.DataArray(up_to)
+    chosen = side_by_side({label: choose_settings(c, variable, sign, limit) for label, c in found.items()})
     scores = [chosen["score"], chosen["status"]]
     summary = reduce_blocks(partial(summarise_scores, level=level), scores, ["repeat"])
     losses = [sign * chosen["score"], sign * summary["mean"].fillna(chosen["in_sample"])]

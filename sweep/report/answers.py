@@ -62,7 +62,8 @@ def grouped(rows: list[Row], columns: list[str]) -> dict[tuple[str, ...], list[R
 
 def verdict(rows: list[Row], steps: list[list[Row]], ends: list[float]) -> list[str]:
     """The headline, then what qualifies it. While some ε is pending, it is about the largest that is not."""
-    span = " to ".join(dict.fromkeys(percent(end) for end in ends))
+    span = " to ".join(dict.fromkeys(map(percent, (ends[0], rows[0]["up_to"]))))
+    beyond = f"No method holds beyond {percent(rows[0]['up_to'])}." * (rows[0]["up_to"] < ends[1])
     if rows[0]["place"] != 1:
         known = [step for step in steps if step[0]["place"] == 1]
         if not known:
@@ -75,7 +76,7 @@ def verdict(rows: list[Row], steps: list[list[Row]], ends: list[float]) -> list[
     so_far = " so far" * any(row["provisional"] for row in rows)
     headline = f"{method} has the least bias{so_far} with {span} outliers: {wording.score(first)}."
     edge = f"Its best {first['edge']} is at the edge of the grid, so a better one may lie beyond."
-    return [headline, *filter(None, [rivals(rows), durability(first), edge if first["edge"] else ""])]
+    return [headline, *filter(None, [rivals(rows), durability(first), beyond, edge if first["edge"] else ""])]
 
 
 def rivals(rows: list[Row]) -> str:

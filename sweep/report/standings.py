@@ -19,7 +19,7 @@ from sweep.analysis.ranking import at_best, best_positions, tune
 Methods = dict[str, xr.Dataset]
 Cases = dict[str, list[Any]]
 TUNED = [
-    *("place", "setting", "edge", "mean", "se", "low", "high", "in_sample"),
+    *("place", "setting", "edge", "mean", "se", "low", "high", "in_sample", "up_to"),
     *("behind", "behind_se", "tied", "provisional", "n_done", "n_failed", "n_pending"),
 ]
 
@@ -80,9 +80,10 @@ def standings(methods: Methods, cases: Cases, *, per_epsilon: bool = False) -> p
     ``attrs["cases"]`` names the columns that tell cases apart, and ``attrs["epsilon"]`` has the ends of ε.
     """
     shown = within(methods, cases)
-    tuned = tune(shown, per_epsilon=per_epsilon)
     epsilon = np.concatenate([cube["epsilon"].values for cube in shown.values()])
     ends = [float(epsilon.min()), float(epsilon.max())]
+    up_to = xr.DataArray(ends[1]) if per_epsilon else worth_averaging(shown, ends[1])
+    tuned = tune(shown, per_epsilon=per_epsilon, up_to=up_to).assign(up_to=up_to)
     frames = []
     for label, cube in shown.items():
         own = tuned.sel(algorithm=label, drop=True)
@@ -100,6 +101,23 @@ def standings(methods: Methods, cases: Cases, *, per_epsilon: bool = False) -> p
     table = table.sort_values([*keys, "place"], ignore_index=True, key=lambda c: in_order(c, cases))
     table.attrs = {"cases": list(cases), "epsilon": ends}
     return table
+
+
+def worth_averaging(methods: Methods, largest: float) -> xr.DataArray:
+    """The largest ε that enters each case's mean bias.
+
+    Where outliers are placed at a distance, a broken fit's bias only reflects that distance and would swamp
+    the mean. So the mean stops at the last ε that some setting of some method withstands.
+    """
+    if not all("distance" in cube.coords for cube in methods.values()):
+        return xr.DataArray(largest)
+    reach = []
+    for cube in methods.values():
+        point = breakdown(cube)
+        holds_to = point["holds_to"].where(point["epsilon"].notnull() & applies(cube, "distance"), largest)
+        reach.append(holds_to.fillna(-1).max(setting_axes(point)).reset_coords(drop=True))
+    furthest = xr.concat(reach, "algorithm", join="outer").max("algorithm")
+    return furthest.where(furthest >= 0, largest)
 
 
 def in_order(column: pd.Series, cases: Cases) -> pd.Series:

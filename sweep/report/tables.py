@@ -81,7 +81,8 @@ def full_ranking(cubes: Cubes) -> pd.DataFrame:
 
 def ranking_text(cubes: Cubes) -> pd.DataFrame:
     table = full_ranking(cubes)
-    axes = table.attrs["cases"]
+    table["mean up to ε"] = table["up_to"].where(table["up_to"] < table.attrs["epsilon"][1])
+    axes = [*table.attrs["cases"], "mean up to ε"]
     rows = table.to_dict("records")
     return wording.text_table(
         [{a: wording.label(row[a]) for a in axes} | wording.ranking_row(row) for row in rows]

@@ -103,6 +103,17 @@ def test_a_choice_that_does_not_hold_on_other_repeats_is_explained(words):
     assert "rewards stability alone" in text and " 10% a " in text and " 0% a " not in text
 
 
+def test_shares_that_break_every_method_do_not_choose_the_setting(words):
+    def bias(c):
+        return c.trim + (c.epsilon > 0.25) * c.distance / c.trim
+
+    cube = synthetic.cube("a", bias, samples={"distance": [1e6]}, settings={"trim": [0.1, 0.2]})
+    assert sweep.tune(cube).best_trim == 0.2 and sweep.tune(cube, up_to=0.2).best_trim == 0.1
+    text = words(cube)
+    assert "trim=0.1 has the least bias with 0% to 20% outliers: 0.100" in text
+    assert "No method holds beyond 20%" in text
+
+
 def test_one_repeat_claims_no_lead(words):
     text = words(synthetic.study().isel(repeat=[0]))
     assert "too few repeats" in text and "scored on the repeat that chose it" in text
