@@ -7,7 +7,17 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import DONE, FAILED, PENDING, Cubes, applies, for_each, values_along, variable_of
+from sweep.analysis.cubes import (
+    DONE,
+    FAILED,
+    PENDING,
+    Cubes,
+    applies,
+    for_each,
+    setting_axes,
+    values_along,
+    variable_of,
+)
 from sweep.analysis.statistics import counts, failed_as, mean_of_known, median, sign_test_count
 from sweep.errors import SweepError
 
@@ -75,6 +85,23 @@ def extremes(values: Array, least: float) -> tuple[Array, Array]:
     """``values`` if every unknown one turns out as well, and as badly, as it can."""
     unknown = np.isnan(values)
     return np.where(unknown, least, values), np.where(unknown, np.inf, values)
+
+
+def worth_averaging(methods: dict[str, xr.Dataset], largest: float = 1) -> xr.DataArray:
+    """The ``up_to`` of ``tune`` that tables use, for each dataset and contamination.
+
+    Where outliers are placed at a distance, a broken fit's bias only reflects that distance and would swamp
+    the mean. So the mean stops at the last ε that some setting of some method withstands.
+    """
+    if not all("distance" in cube.coords for cube in methods.values()):
+        return xr.DataArray(largest)
+    reach = []
+    for cube in methods.values():
+        point = breakdown(cube)
+        holds_to = point["holds_to"].where(point["epsilon"].notnull() & applies(cube, "distance"), largest)
+        reach.append(holds_to.fillna(-1).max(setting_axes(point)).reset_coords(drop=True))
+    furthest: xr.DataArray = xr.concat(reach, "algorithm", join="outer").max("algorithm")
+    return furthest.where(furthest >= 0, largest)
 
 
 def in_distance(cube: xr.Dataset) -> xr.Dataset:

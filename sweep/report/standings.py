@@ -12,7 +12,7 @@ import xarray as xr
 
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.blocks import broadcast
-from sweep.analysis.breaking import breakdown
+from sweep.analysis.breaking import breakdown, worth_averaging
 from sweep.analysis.cubes import Cubes, applies, by_algorithm, distinct, sample_axes, setting_axes
 from sweep.analysis.ranking import at_best, best_positions, tune
 
@@ -101,23 +101,6 @@ def standings(methods: Methods, cases: Cases, *, per_epsilon: bool = False) -> p
     table = table.sort_values([*keys, "place"], ignore_index=True, key=lambda c: in_order(c, cases))
     table.attrs = {"cases": list(cases), "epsilon": ends}
     return table
-
-
-def worth_averaging(methods: Methods, largest: float) -> xr.DataArray:
-    """The largest ε that enters each case's mean bias.
-
-    Where outliers are placed at a distance, a broken fit's bias only reflects that distance and would swamp
-    the mean. So the mean stops at the last ε that some setting of some method withstands.
-    """
-    if not all("distance" in cube.coords for cube in methods.values()):
-        return xr.DataArray(largest)
-    reach = []
-    for cube in methods.values():
-        point = breakdown(cube)
-        holds_to = point["holds_to"].where(point["epsilon"].notnull() & applies(cube, "distance"), largest)
-        reach.append(holds_to.fillna(-1).max(setting_axes(point)).reset_coords(drop=True))
-    furthest = xr.concat(reach, "algorithm", join="outer").max("algorithm")
-    return furthest.where(furthest >= 0, largest)
 
 
 def in_order(column: pd.Series, cases: Cases) -> pd.Series:
