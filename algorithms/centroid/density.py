@@ -1,6 +1,6 @@
 """The maximal density estimator, after Nasraoui and Krishnapuram (1996).
 
-It maximises Σⱼ maxᵢ wᵢⱼ/σᵢᵃ with wᵢⱼ = exp(−dᵢⱼ/2σᵢ²): the weight that a cluster holds, per unit of its scale.
+It maximises Σⱼ maxᵢ wᵢⱼ/σᵢᵃ with wᵢⱼ = exp(−dᵢⱼ/2σᵢ²): the weight that a cluster holds, per unit of scale.
 With the weights fixed, Jensen's inequality gives a lower bound that is largest at the w-weighted mean and at
 σ² = Σwd/(aΣw), so the objective never gets worse.
 

@@ -17,7 +17,7 @@ from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.partition import Outcome, best_fit, reseed_empty
 from algorithms.core.seeding import Init, starts
 
-BLOCK = 232  # points compared at a time: they fit the first-level cache, and rows do not alias in it
+BLOCK = 240  # points compared at a time: they fit the first-level cache, and rows do not alias in it
 
 
 @checked
@@ -43,15 +43,17 @@ def kmeans(
 def lloyd(centers: Floats, X: Floats, max_iter: int, tol: float) -> Outcome:
     n, n_clusters = len(X), len(centers)
     slack, drift = np.zeros(n), np.zeros(n_clusters)
-    rows, nearest = np.empty(n, np.int64), np.empty(n, np.int64)
+    rows, nearest = np.empty(n, np.int64), np.empty(BLOCK, np.int64)
     sizes, pull = np.zeros(n_clusters, np.int64), np.zeros(centers.shape)
     labels = np.zeros(n, np.int64)
     sizes[0] = n
     n_iter, afresh = 0, False
     while True:
-        due = rows[: _spend_slack(slack, labels, drift, rows)]
-        _find_nearest(X, due, centers, nearest, slack)
-        moved = _move(X, due, nearest, centers, labels, sizes, pull, n_iter > 0)
+        n_due, moved = _spend_slack(slack, labels, drift, rows), 0
+        for begin in range(0, n_due, BLOCK):
+            block = rows[begin : min(begin + BLOCK, n_due)]
+            _find_nearest(X, block, centers, nearest, slack)
+            moved += _move(X, block, nearest, centers, labels, sizes, pull, n_iter > 0)
         reseeded = _reseed(X, centers, labels, sizes, slack)
         settled = n_iter > 0 and moved <= tol * n and not reseeded
         if (settled and afresh) or n_iter == max_iter:
@@ -81,27 +83,25 @@ def _spend_slack(slack: Floats, labels: Labels, drift: Floats, rows: Labels) -> 
 @compiled
 def _find_nearest(X: Floats, rows: Labels, centers: Floats, nearest: Labels, slack: Floats) -> None:
     """Write the nearest centre of ``X[rows[r]]`` to ``nearest[r]``, and renew that point's slack."""
+    size = len(rows)
     columns, work = np.empty((X.shape[1], BLOCK)), np.empty((3, BLOCK))
-    for begin in range(0, len(rows), BLOCK):
-        block, found = rows[begin : begin + BLOCK], nearest[begin:]
-        size = len(block)
-        first, second, trial = work[0], work[1], work[2][:size]
+    first, second, trial = work[0], work[1], work[2][:size]
+    for r in range(size):
+        j = np.uint64(rows[r])
+        for f in range(X.shape[1]):
+            columns[f, r] = X[j, f]
+    for r in range(size):
+        first[r], second[r], nearest[r] = np.inf, np.inf, 0
+    for i in range(len(centers)):
+        distances_to(columns, centers[i], trial)
         for r in range(size):
-            j = np.uint64(block[r])
-            for f in range(X.shape[1]):
-                columns[f, r] = X[j, f]
-        for r in range(size):
-            first[r], second[r], found[r] = np.inf, np.inf, 0
-        for i in range(len(centers)):
-            distances_to(columns, centers[i], trial)
-            for r in range(size):
-                new, old = trial[r], first[r]
-                found[r] = i if new < old else found[r]
-                first[r], second[r] = min(new, old), min(second[r], max(new, old))
-        for r in range(size):
-            trial[r] = math.sqrt(second[r]) - math.sqrt(first[r])
-        for r in range(size):
-            slack[np.uint64(block[r])] = trial[r]
+            new, old = trial[r], first[r]
+            nearest[r] = i if new < old else nearest[r]
+            first[r], second[r] = min(new, old), min(second[r], max(new, old))
+    for r in range(size):
+        trial[r] = math.sqrt(second[r]) - math.sqrt(first[r])
+    for r in range(size):
+        slack[np.uint64(rows[r])] = trial[r]
 
 
 @compiled

@@ -1,8 +1,8 @@
 """Clustering by the minimum covariance determinant (Hardin and Rocke, 2004).
 
 Points go to the cluster at the least Mahalanobis distance, and each cluster is refitted on its closest
-hᵢ = ⌊(nᵢ + p + 1)/2⌋ points. The objective is the hᵢ-weighted mean of log det Σᵢ. With one cluster that is the
-MCD, which each step lowers. With several, hᵢ changes as points move, and it can rise.
+hᵢ = ⌊(nᵢ + p + 1)/2⌋ points. The objective is the hᵢ-weighted mean of log det Σᵢ. With one cluster that is
+the MCD, which each step lowers. With several, the hᵢ change as points move, and it can rise.
 """
 
 import math
@@ -23,10 +23,11 @@ from algorithms.core.partition import (
     record_changes,
     reseed_empty,
 )
+from algorithms.core.products import add_products, combine
 from algorithms.core.seeding import Init, starts
 from algorithms.core.selection import order_statistic
 
-BLOCK = 232
+BLOCK = 208
 # Of a feature's variance within clusters. Without it, tied or collinear points have determinant 0.
 LEAST_VARIANCE = 1e-2
 LONGEST_CYCLE = 12
@@ -41,7 +42,7 @@ def mcd_clustering(
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 100,
-    tol: NonNegative = 0.0,
+    tol: NonNegative = 1e-3,
     rng: Rng = None,
 ) -> Fit:
     """MCD clustering: ellipsoidal clusters, each fitted to the half of its points that lies closest.
@@ -127,7 +128,7 @@ def _closest_half(labels: Labels, distances: Floats, cluster: int, half: int) ->
 
 @compiled
 def _fit_ellipsoid(columns: Floats, rows: Labels, floors: Floats, center: Floats, factor: Floats) -> float:
-    """Write the mean of the points ``rows`` and the Cholesky factor of their covariance; return its log det."""
+    """Write the mean of ``rows`` and the Cholesky factor of their covariance, and return its log det."""
     n_features, size = len(columns), len(rows)
     centred = np.empty((n_features, size))
     for f in range(n_features):
@@ -140,17 +141,16 @@ def _fit_ellipsoid(columns: Floats, rows: Labels, floors: Floats, center: Floats
             centred[f, r] -= offset / size
     log_det = 0.0
     for f in range(n_features):
+        scatter = np.zeros(f + 1)
+        add_products(centred, centred[f], scatter)
         for g in range(f + 1):
-            scatter = 0.0
-            for r in range(size):
-                scatter += centred[f, r] * centred[g, r]
-            left = scatter / size
+            left = scatter[g] / size
             for e in range(g):
                 left -= factor[f, e] * factor[g, e]
             if g < f:
                 factor[f, g] = left / factor[g, g]
             else:
-                factor[f, f] = math.sqrt(max(left, floors[f], 1e-12 * scatter / size))
+                factor[f, f] = math.sqrt(max(left, floors[f], 1e-12 * scatter[f] / size))
         log_det += 2 * math.log(factor[f, f])
     return log_det
 
@@ -158,24 +158,21 @@ def _fit_ellipsoid(columns: Floats, rows: Labels, floors: Floats, center: Floats
 @compiled
 def _assign(columns: Floats, centers: Floats, factors: Floats, labels: Labels, distances: Floats) -> None:
     """Write each point's nearest cluster by Mahalanobis distance, and that distance squared."""
-    whitened, trial = np.empty((len(columns), BLOCK)), np.empty(BLOCK)
+    n_features = len(columns)
+    whitened, row, trial = np.zeros((n_features, BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
+    for j in range(len(labels)):
+        distances[j] = np.inf
     for begin in range(0, len(labels), BLOCK):
         found, least = labels[begin : begin + BLOCK], distances[begin : begin + BLOCK]
-        least[:] = np.inf
         for i in range(len(centers)):
             trial[:] = 0.0
-            for f in range(len(columns)):  # forward substitution, on a block of points at once
-                source, mean = columns[f, begin:], centers[i, f]
+            for f in range(n_features):  # forward substitution, on a block of points at once
+                combine(factors[i, f, :f], whitened, row)
+                source, mean, inverse = columns[f, begin:], centers[i, f], 1 / factors[i, f, f]
                 for r in range(len(found)):
-                    whitened[f, r] = source[r] - mean
-                for g in range(f):
-                    weight = factors[i, f, g]
-                    for r in range(len(found)):
-                        whitened[f, r] -= weight * whitened[g, r]
-                inverse = 1 / factors[i, f, f]
-                for r in range(len(found)):
-                    whitened[f, r] *= inverse
-                    trial[r] += whitened[f, r] ** 2
+                    value = (source[r] - mean - row[r]) * inverse
+                    whitened[f, r] = value
+                    trial[r] += value * value
             for r in range(len(found)):
                 found[r] = i if trial[r] < least[r] else found[r]
                 least[r] = min(least[r], trial[r])

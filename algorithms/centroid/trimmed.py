@@ -19,7 +19,7 @@ from algorithms.core.partition import (
 )
 from algorithms.core.seeding import Init, starts
 
-SETTLING_TRIM, SETTLING_STEPS = 0.3, 2
+SETTLING_SHARE, SETTLING_STEPS = 0.7, 2
 
 
 @checked
@@ -41,11 +41,7 @@ def trimmed_kmeans(
     """
     points = as_points(X)
     centers = starts(points, n_clusters, init, n_init, rng)
-    n_kept = _n_kept(len(points), trim)
-    if n_kept < n_clusters:
-        raise ValueError(
-            f"trim = {trim} keeps {n_kept} of {len(points)} points: too few for {n_clusters} clusters"
-        )
+    n_kept = count_kept(len(points), trim, n_clusters)
     return best_fit(_concentrate, centers, points, transposed(points), n_kept, int(max_iter), float(tol))
 
 
@@ -54,7 +50,7 @@ def settle(all_starts: Floats, X: Floats, columns: Floats) -> Floats:
 
     This readies starts for the methods that estimate a scale along with each centre.
     """
-    n_kept = max(_n_kept(len(X), SETTLING_TRIM), all_starts.shape[1])
+    n_kept = max(round(SETTLING_SHARE * len(X)), all_starts.shape[1])
     best = best_fit(_concentrate, all_starts, X, columns, n_kept, SETTLING_STEPS, 0.0)
     if best.objective == 0:  # most points lie on the centres: any scale far below the data's will do
         return np.full(len(columns), 1e-12 * np.ptp(columns, axis=1).max() ** 2 or 1.0)
@@ -64,8 +60,11 @@ def settle(all_starts: Floats, X: Floats, columns: Floats) -> Floats:
     return np.asarray(np.einsum("jf,jf->f", residuals, residuals) / n_kept)
 
 
-def _n_kept(n: int, trim: float) -> int:
-    return math.floor(n * (1 - trim) + 1e-9)  # 90 × (1 − 0.3) falls just short of 63
+def count_kept(n: int, trim: float, n_clusters: int) -> int:
+    n_kept = math.floor(n * (1 - trim) + 1e-9)  # 90 × (1 − 0.3) falls just short of 63
+    if n_kept < n_clusters:
+        raise ValueError(f"trim = {trim} keeps {n_kept} of {n} points: too few for {n_clusters} clusters")
+    return n_kept
 
 
 @compiled

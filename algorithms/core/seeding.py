@@ -5,7 +5,7 @@ the squared distance to the nearest centre so far, and keeps the one that lowers
 With no cap that is greedy k-means++; with a vanishing cap and one candidate, a uniform draw.
 
 "robust" caps d at a multiple of its median, so that a group of points attracts a centre and a stray point
-does not. The early centres are picked while that median is still large, so each is challenged once more at the
+does not. The early centres are picked while that median is still large, so each is challenged again at the
 end. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data are
 not candidates at all.
 """

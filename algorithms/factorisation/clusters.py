@@ -1,7 +1,7 @@
 """From starting centres to a factorisation X ≈ WH, and from that to clusters.
 
 W ≥ 0 holds each point's coefficients, and H one basis vector for each cluster. Scale can pass freely between
-the two, so a point's memberships are the shares of its terms ‖Wⱼᵢ Hᵢ‖, and centres are membership-weighted means.
+the two, so a point's memberships are the shares of its terms ‖Wⱼᵢ Hᵢ‖. Centres are membership-weighted means.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,8 @@ def require_non_negative(X: Floats, method: str) -> None:
     if X.min() < 0:
         row, column = np.argwhere(X < 0)[0]
         raise ValueError(
-            f"{method} needs non-negative data, but X holds {X[row, column]:g} at row {row}, column {column}; "
-            "shift the data, or use semi_nmf"
+            f"{method} needs non-negative data, but X holds {X[row, column]:g} "
+            f"at row {row}, column {column}; shift the data, or use semi_nmf"
         )
 
 

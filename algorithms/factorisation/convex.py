@@ -1,6 +1,6 @@
 """Convex-NMF (Ding, Li and Jordan, 2010): each basis vector is a non-negative mixture of the points.
 
-The objective depends on the points through their Gram matrix K alone, so any F with FFᵀ = K can stand for them.
+The objective depends on the points only through their Gram matrix K, so any F with FFᵀ = K stands for them.
 """
 
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ def convex_nmf(
 ) -> Fit:
     """Convex-NMF: minimise ‖Φ − WMΦ‖² over W, M ≥ 0, where Φ holds the points' images under the kernel.
 
-    Centres are pre-images of membership-weighted means. ``rank`` replaces Φ by a factor with that many columns.
+    Centres are pre-images of membership-weighted means. ``rank`` reduces Φ to that many columns.
     A start ends when the objective falls by at most the share ``tol``.
     """
     points, kernel, generator = as_points(X), as_kernel(kernel), np.random.default_rng(rng)

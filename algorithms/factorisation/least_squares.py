@@ -9,7 +9,7 @@ import numpy as np
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import transposed
 from algorithms.core.fit import Floats
-from algorithms.factorisation.blocks import add_products, combine
+from algorithms.core.products import add_products, combine
 from algorithms.factorisation.momentum import leap, room_for
 
 ROUNDING = 1e-15  # of ‖X‖²: smaller changes of the objective cannot be seen

@@ -9,6 +9,7 @@ from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
 
 NO_ROWS = np.empty((0, 0))
+LEAST_SHARE = 0.9
 
 
 @compiled
@@ -20,7 +21,8 @@ def room_for(blocks: Floats, basis: Floats, mixture: Floats) -> Floats:
 def leap(blocks: Floats, basis: Floats, mixture: Floats, saved: Floats, streak: int, positive: bool) -> None:
     """Save the factors and carry them on, the farther the longer the ``streak`` of good steps.
 
-    A streak of 0 brings the saved factors back. A streak of 1 only saves.
+    A streak of 0 brings the saved factors back, and one of 1 only saves. ``positive`` is for multiplicative
+    updates, which take very long to revive an entry that was thrown too near to 0.
     """
     at = 0
     for b in range(len(blocks)):
@@ -35,5 +37,5 @@ def _leap(factor: Floats, saved: Floats, streak: int, positive: bool) -> int:
     for j in range(len(values)):
         now = values[j] if streak else saved[j]
         ahead = now + momentum * (now - saved[j])
-        values[j], saved[j] = max(ahead, 0.5 * now) if positive else ahead, now
+        values[j], saved[j] = max(ahead, LEAST_SHARE * now) if positive else ahead, now
     return len(values)

@@ -11,8 +11,8 @@ from algorithms.core.compiled import compiled
 from algorithms.core.distances import transposed
 from algorithms.core.elementary import log
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.products import add_products, combine
 from algorithms.core.seeding import Init, starts
-from algorithms.factorisation.blocks import add_products, combine
 from algorithms.factorisation.clusters import factorise, require_non_negative
 from algorithms.factorisation.momentum import leap, room_for
 

@@ -1,0 +1,86 @@
+"""Trimmed k-means, MCD clustering and the maximal density estimator in plain NumPy, from one start.
+
+Each returns its centres and objective. Distances and sums go through BLAS. No empty cluster is reseeded.
+"""
+
+import numpy as np
+
+
+def squared_distances(X, norms, centers):
+    distances = X @ (-2 * centers.T)
+    distances += np.square(centers).sum(axis=1)
+    distances += norms[:, None]
+    return distances
+
+
+def weighted_sums(X, labels, weights, n_clusters):
+    members = np.zeros((n_clusters, len(X)))
+    members[labels, np.arange(len(X))] = weights
+    return members @ X, np.bincount(labels, weights, n_clusters)
+
+
+def concentrate(X, centers, n_kept, max_iter):
+    norms, previous = np.vecdot(X, X), None
+    for step in range(max_iter + 1):
+        scores = X @ (-2 * centers.T)
+        scores += np.square(centers).sum(axis=1)
+        labels = scores.argmin(axis=1)
+        nearest = scores[np.arange(len(X)), labels] + norms
+        kept = nearest <= np.partition(nearest, n_kept - 1)[n_kept - 1]
+        state = np.where(kept, labels, -1)
+        if step == max_iter or np.array_equal(state, previous):
+            break
+        sums, sizes = weighted_sums(X, labels, kept, len(centers))
+        centers, previous = sums / sizes[:, None], state
+    return centers, nearest[kept].sum(), state
+
+
+def trimmed_kmeans(X, centers, trim=0.2, max_iter=300):
+    return concentrate(X, centers, int(len(X) * (1 - trim) + 1e-9), max_iter)[:2]
+
+
+def maximal_density(X, centers, max_iter=300, tol=1e-8):
+    centers, total, state = concentrate(X, centers, round(0.7 * len(X)), 2)
+    typical, power = total / (state >= 0).sum(), min(1, X.shape[1] / 4)
+    variances, norms, rows, previous = np.full(len(centers), typical), np.vecdot(X, X), np.arange(len(X)), 0
+    for _ in range(max_iter + 1):
+        exponents = squared_distances(X, norms, centers)
+        exponents *= -0.5 / variances
+        exponents -= 0.5 * power * np.log(variances)
+        labels = exponents.argmax(axis=1)
+        weights = np.exp(exponents[rows, labels])
+        density = weights.sum()
+        if density - previous <= tol * density:
+            break
+        sums, mass = weighted_sums(X, labels, weights, len(centers))
+        centers, previous = sums / mass[:, None], density
+        spread = np.bincount(labels, weights * norms, len(centers)) / mass - np.vecdot(centers, centers)
+        variances = np.maximum(spread / power, 0.25 * typical)
+    return centers, -density
+
+
+def mcd_clustering(X, centers, max_iter=100, tol=1e-3):
+    """Without a floor under the variances."""
+    (n, p), centers, previous = X.shape, centers.copy(), -1
+    distances, totals = squared_distances(X, np.vecdot(X, X), centers).T.copy(), []
+    while True:
+        labels, nearest = distances.argmin(axis=0), distances.min(axis=0)
+        inliers = nearest <= (1 + 24 / p) * np.partition(nearest, n // 2)[n // 2]
+        halves = (np.bincount(labels[inliers], minlength=len(centers)) * n // inliers.sum() + p + 1) // 2
+        total, support = 0.0, np.full(n, -1)
+        for i, half in enumerate(halves):
+            members = np.flatnonzero(labels == i)
+            rows = np.sort(members[np.argpartition(nearest[members], half - 1)[:half]])
+            closest, support[rows] = X[rows], i
+            centers[i] = closest.mean(axis=0)
+            closest -= centers[i]
+            factor = np.linalg.cholesky(closest.T @ closest / half)
+            total += half * 2 * np.log(factor.diagonal()).sum()
+            inverse = np.linalg.inv(factor)
+            whitened = inverse @ X.T
+            whitened -= (inverse @ centers[i])[:, None]
+            distances[i] = np.einsum("fj,fj->j", whitened, whitened)
+        if np.count_nonzero(support != previous) <= tol * n or total in totals or len(totals) + 1 == max_iter:
+            return centers, total / halves.sum()
+        totals.append(total)
+        previous = support
