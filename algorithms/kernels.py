@@ -21,7 +21,7 @@ from algorithms.core.fit import Floats
 from algorithms.core.sharing import shared
 
 FEW_FEATURES = 16  # up to here, differences beat a matrix product and cost about as much as a copy
-SHARED_POINTS = 2048  # up to here, distances are worth keeping beside a Gram matrix
+SHARED_POINTS = 1024  # up to here, distances are worth keeping beside a Gram matrix
 
 
 class Kernel(ABC):

@@ -37,10 +37,10 @@ def sample(n, epsilon=0.3, n_features=4):
     return contaminate(clean, epsilon, lambda X, count: uniform(X, count, rng=1)).X
 
 
-def gram_row(n, n_features, target):
+def gram_row(n, n_features):
     X = sample(n, n_features=n_features)
     times = side_by_side(lambda: gaussian(1.0)(X), lambda: rbf_kernel(X, gamma=0.5), budget=0.3)
-    return Ratio(f"Gaussian Gram matrix, {n:,} × {n_features}", "scikit-learn", *times, target)
+    return Ratio(f"Gaussian Gram matrix, {n:,} × {n_features}", "scikit-learn", *times, 2)
 
 
 def fit_row(work, name, solve, n, sigma, target):
@@ -110,8 +110,8 @@ def rank_rows(name):
 
 
 def rows():
-    for n, n_features, target in ((2000, 4, 2), (10_000, 4, 2), (2000, 64, None)):
-        yield gram_row(n, n_features, target)
+    for n, n_features in ((2000, 4), (10_000, 4), (2000, 64)):
+        yield gram_row(n, n_features)
     for n in (214, 2000):
         yield fit_row(f"kernel k-means, {n:,} points", "kernel_kmeans", hard, n, SIGMA, 10)
     for power in range(-3, 6):

@@ -1,4 +1,4 @@
-"""The kernel-robustness study as a whole process on all cores, in wall time. It takes about six minutes.
+"""The kernel-robustness study as a whole process on all cores, in wall time. It takes some minutes.
 
 `sweep run kernel_robustness` starts its workers, draws samples and starts, fits, stores and draws its
 figures. The script (`benchmarks/peers/study_script.py`) is handed the same samples and starts, and only

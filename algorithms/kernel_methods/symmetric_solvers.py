@@ -14,10 +14,11 @@ from algorithms.kernel_methods.gram import Gram
 Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its objective, iterations, converged
 
 FLOOR = 1e-100  # stands for 0: it keeps clear of denormals, and a column can grow back from it
-WARM_UP = (2, 2, 3, 5, 8)  # multiplicative updates between searches for starts that have met
+WARM_UP = (3, 3, 6, 8)  # multiplicative updates between searches for starts that have met
 MET = 0.1  # the squared distance between two products HHᵀ, over the squared norm of the weakest hhᵀ in one
 STEP = 0.6  # both factors of HHᵀ move, so a whole step overshoots twofold; momentum is stable below 2/3
 SCREEN = 1e-6  # a start that trails is dropped once a step promises less than this share of its objective
+PROMISING = 0.7  # a group left in the residual is tried if it weighs this share of the weakest column
 ROUNDING = 1e-15  # of ‖K‖²: the noise in an objective
 
 
@@ -35,20 +36,58 @@ def accelerated(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
 
     Solving for T divides by S, which undoes the poor conditioning of a wide kernel. Such bold steps would
     settle in the optimum nearest to the start. So a few multiplicative updates come first: they let the
-    columns drift to the densest groups, which at a small σ gives the lower objective.
+    columns drift to the densest groups, which at a small σ gives the lower objective. For the same reason
+    the best of several starts may trade its weakest column for a denser group that it missed.
     """
-    n_iter = np.zeros(len(H), np.int64)
+    searching, n_iter = len(H) > 1, np.zeros(len(H), np.int64)
     for count in WARM_UP:
         _multiply(gram, H, n_iter, min(count, max_iter - 1 - n_iter[0]), 0.0)
         H = _distinct(H)
+    best = _descend(gram, H, int(n_iter[0]), max_iter, tol)
+    for _ in range(H.shape[1] if searching else 0):  # a lone start keeps its columns
+        exchanged = _exchange_weakest(gram, best[0], best[1])
+        if exchanged is None:
+            break
+        found = _descend(gram, exchanged[None], 0, max_iter, tol)
+        if not found[1] < (1 - SCREEN) * best[1]:
+            break
+        best = found
+    return best
+
+
+def _descend(gram: Gram, H: Floats, done: int, max_iter: int, tol: float) -> Solution:
     trials, history = H.copy(), np.empty((len(H), 2, *H.shape[1:]))
     objectives, steps, streaks = np.full(len(H), np.inf), np.full(len(H), STEP), np.zeros(len(H))
-    live = np.arange(len(H))
-    while len(live) and n_iter[live[0]] < max_iter:
-        n_iter[live] += 1
-        P = _products(gram, trials[live])
+    live, n_iter = np.arange(len(H)), np.full(len(H), done)
+    for count in range(done + 1, max_iter + 1):
+        n_iter[live] = count
+        P = _products(gram, trials.take(live, axis=0))
         live = _advance(live, P, trials, H, history, objectives, steps, streaks, gram.squared_norm, tol)
+        if len(live) == 0:
+            break
     return _best(H, objectives, n_iter, live)
+
+
+def _exchange_weakest(gram: Gram, H: Floats, objective: float) -> Floats | None:
+    """H with its weakest column moved to a dense group in K − HHᵀ, if the power method finds one."""
+    weights = np.vecdot(H, H)
+    needed = PROMISING * weights.min()
+    if objective <= needed**2:  # no eigenvalue of the residual is that large
+        return None
+
+    def residual_times(rows: Floats) -> Floats:
+        return np.maximum(gram.times(rows) - (rows @ H.T) @ H, FLOOR)
+
+    density = residual_times(np.ones((1, H.shape[1])))[0]
+    groups = np.equal.outer(np.argsort(density)[-6:], np.arange(H.shape[1])).astype(np.float64)
+    for _ in range(4):
+        groups = residual_times(groups / np.sqrt(np.vecdot(groups, groups))[:, None])
+    found = np.sqrt(np.vecdot(groups, groups))
+    if found.max() < needed:
+        return None
+    H = H.copy()
+    H[weights.argmin()] = groups[found.argmax()] / np.sqrt(found.max())
+    return H
 
 
 def _products(gram: Gram, H: Floats) -> Floats:
@@ -77,7 +116,7 @@ def _multiply(gram: Gram, H: Floats, n_iter: Labels, count: int, tol: float) -> 
     """Update in place, up to ``count`` times. Returns the starts that have not converged."""
     live = np.arange(len(H))
     for _ in range(count):
-        live = _multiply_once(live, _products(gram, H[live]), H, n_iter, tol)
+        live = _multiply_once(live, _products(gram, H.take(live, axis=0)), H, n_iter, tol)
         if len(live) == 0:
             break
     return live

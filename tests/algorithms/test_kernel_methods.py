@@ -129,6 +129,14 @@ def test_symnmf_reaches_a_stationary_point_also_with_negative_affinities(seed, k
     assert np.abs(np.minimum(H, H @ residual)).max() < 1e-4
 
 
+def test_symnmf_trades_its_weakest_column_for_a_group_that_every_start_missed():
+    groups = np.repeat([0, 1, 2], [10, 6, 8])
+    gram = Matrix(np.equal.outer(groups, groups).astype(float))
+    start = one_hot(groups, 2) + 1e-100
+    assert accelerated(gram, np.array([start]), 1000, 1e-5)[1] == pytest.approx(8**2)
+    assert accelerated(gram, np.array([start, start]), 1000, 1e-5)[1] == pytest.approx(6**2)
+
+
 def test_the_multiplicative_solver_is_the_published_update():
     K, H = QUARTER(IRIS), np.random.default_rng(0).random((150, 3))
     ours = multiplicative(Matrix(K), H.T[None].copy(), 5, 0.0)[0]
