@@ -12,7 +12,8 @@ Row = Mapping[str, Any]
 def number(value: float) -> str:
     if not math.isfinite(value):
         return "" if math.isnan(value) else "failed"
-    return f"{value:#.3g}".rstrip(".") if value else "0"
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if 100 <= rounded < 1e6 or not value else f"{rounded:#.3g}"
 
 
 def label(value: object) -> str:
