@@ -60,10 +60,21 @@ def huber(c: Positive = 1.345) -> Loss:
 def bisquare(c: Positive = 4.685) -> Loss:
     """Tukey's w = (1 − (e/c)²)²: a point beyond c has no pull."""
 
-    def room(e: Floats) -> Floats:
-        return 1 - np.square(np.minimum(np.abs(e), c) / c)
+    def share(e: Floats) -> Floats:
+        """min((e/c)², 1), in one array: this is the default in clustering, where temporaries cost most."""
+        t: Floats = np.divide(e, c, out=np.empty(e.shape))
+        return np.square(t.clip(-1, 1, out=t), out=t)
 
-    return Loss(lambda e: c * c / 6 * (1 - room(e) ** 2 * room(e)), lambda e: np.square(room(e)))
+    def rho(e: Floats) -> Floats:
+        t = share(e)
+        return ((t - 3) * t + 3) * t * (c * c / 6)  # 1 − (1 − t)³, which keeps its digits near 0
+
+    def weights(e: Floats) -> Floats:
+        t = share(e)
+        t -= 1
+        return np.square(t, out=t)[()]
+
+    return Loss(rho, weights)
 
 
 @checked

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from algorithms.core.alternating import alternate, reseed
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import assign_nearest, transposed
+from algorithms.core.distances import assign_nearest
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.memberships import TINY
 from algorithms.core.noise import cluster_radius
 from algorithms.core.seeding import Init, starts
+from algorithms.fuzzy.blocks import add_offsets, blocked, shift_centers
 from algorithms.losses import LossLike, as_loss
 
 SCALE_IN_RADII = 0.5  # about one standard deviation of a round Gaussian cluster in three dimensions
@@ -33,55 +34,55 @@ def m_clustering(
     """k-means in which each centre is an M-estimate under `loss`.
 
     The scale is a robust estimate from the data, fixed for all starts so that their objectives compare. The
-    fit ends when no centre moves by more than ``tol`` scales. A point whose weight is 0 has the label -1.
+    fit ends when the centres move by at most ``tol`` scales. A point whose weight is 0 has the label -1.
     """
     X = as_points(X)
     seeds, estimator = starts(X, n_clusters, init, n_init, rng), as_loss(loss)
-    columns, scale = transposed(X), SCALE_IN_RADII * cluster_radius(X, n_clusters)
-    labels, residuals, mass = np.empty(len(X), np.int64), np.empty(len(X)), np.empty(n_clusters)
+    blocks, scale = blocked(X, np.ones(len(X))), SCALE_IN_RADII * cluster_radius(X, n_clusters)
+    size, mass = len(blocks) * blocks.shape[2], np.empty(n_clusters)
+    labels, residuals = np.empty(size, np.int64), np.empty(size)
 
     def step(centers: Floats) -> tuple[Floats, float]:
-        _assign(columns, centers, scale, labels, residuals)
-        move = _move_centers(columns, labels, estimator.weights(residuals), centers, mass)
+        _assign(blocks, centers, scale, labels, residuals)
+        move = _move_centers(blocks, labels, estimator.weights(residuals), centers, mass)
         if move == math.inf:
             reseed(X, centers, mass)
         return centers, move / scale
 
     def objective(centers: Floats) -> float:
-        _assign(columns, centers, scale, labels, residuals)
-        return float(estimator.rho(residuals).sum())
+        _assign(blocks, centers, scale, labels, residuals)
+        return float(estimator.rho(residuals[: len(X)]).sum())
 
     centers, n_iter, change = alternate(step, objective, seeds, max_iter, tol)
     value = objective(centers)
     labels[estimator.weights(residuals) == 0] = -1
-    return Fit(centers.copy(), labels, objective=value, n_iter=n_iter, converged=change <= tol)
+    return Fit(centers.copy(), labels[: len(X)], objective=value, n_iter=n_iter, converged=change <= tol)
 
 
 @compiled
-def _assign(columns: Floats, centers: Floats, scale: float, labels: Labels, residuals: Floats) -> None:
-    assign_nearest(columns, centers, labels, residuals)
-    for j in range(len(residuals)):
-        residuals[j] = math.sqrt(residuals[j]) * (1 / scale)
+def _assign(blocks: Floats, centers: Floats, scale: float, labels: Labels, residuals: Floats) -> None:
+    width = blocks.shape[2]
+    for b in range(len(blocks)):
+        own = residuals[b * width : (b + 1) * width]
+        assign_nearest(blocks[b], centers, labels[b * width : (b + 1) * width], own)
+        for j in range(width):
+            own[j] = math.sqrt(own[j]) * (1 / scale)
 
 
 @compiled
-def _move_centers(columns: Floats, labels: Labels, weights: Floats, centers: Floats, mass: Floats) -> float:
-    """Move each centre to its points' weighted mean. Returns the largest move; infinity if one has none."""
-    own, largest = np.empty(len(labels)), 0.0
-    for i in range(len(centers)):
-        total = move = 0.0
-        for j in range(len(labels)):
-            own[j] = weights[j] * (labels[j] == i)
-            total += own[j]
-        mass[i] = total
-        if total < TINY:
-            largest = np.inf
-            continue
-        for f in range(len(columns)):
-            old, offset = centers[i, f], 0.0
-            for j in range(len(labels)):
-                offset += own[j] * (columns[f, j] - old)
-            centers[i, f] = old + offset / total
-            move += (centers[i, f] - old) ** 2
-        largest = max(largest, move)
-    return math.sqrt(largest)
+def _move_centers(blocks: Floats, labels: Labels, weights: Floats, centers: Floats, mass: Floats) -> float:
+    """Move each centre to its points' weighted mean. Returns the RMS move; infinity if a cluster is empty."""
+    width, total = blocks.shape[2], TINY
+    shares, offsets = np.empty((len(centers), width)), np.zeros(centers.shape)
+    mass[:] = 0.0
+    for b in range(len(blocks)):
+        block, nearest, own = blocks[b], labels[b * width :], weights[b * width :]
+        for i in range(len(centers)):
+            gained = 0.0
+            for j in range(width):
+                shares[i, j] = share = own[j] * block[-1, j] * (nearest[j] == i)
+                gained += share
+            mass[i] += gained
+            total += gained
+        add_offsets(block, centers, shares, offsets)
+    return math.sqrt(shift_centers(centers, offsets, mass) / total)

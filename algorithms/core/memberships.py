@@ -1,6 +1,6 @@
 """The memberships u that minimise Σᵢ g(uᵢ)dᵢ with Σᵢuᵢ = 1, for each point and any squared distances d.
 
-Arrays are (n_clusters, n), so loops vectorise across the points. All works from the closeness r = min(d)/d,
+Arrays are (n_clusters, n), so loops vectorise across the points. The solvers take the closeness r = min(d)/d,
 which lies in [0, 1]: nothing overflows, and a point on several centres is shared among them equally.
 """
 
@@ -21,6 +21,9 @@ def fill_memberships(distances: Floats, kind: int, parameters: Floats, u: Floats
     """Write the memberships u and the weights g(u). ``kind`` and ``parameters`` are a Fuzzifier's."""
     rows, n = distances.shape
     least = np.empty(n)
+    if kind == POWER and parameters[0, 0] == 2:
+        _inverse_squares(distances, u, weights, least)
+        return
     for j in range(n):
         least[j] = np.inf
     for i in range(rows):
@@ -40,16 +43,27 @@ def fill_memberships(distances: Floats, kind: int, parameters: Floats, u: Floats
 
 
 @compiled
+def _inverse_squares(distances: Floats, u: Floats, weights: Floats, total: Floats) -> None:
+    """The usual m = 2, where u ∝ 1/d cannot overflow and so needs no ratios."""
+    rows, n = u.shape
+    for j in range(n):
+        total[j] = 0.0
+    for i in range(rows):
+        for j in range(n):
+            u[i, j] = value = 1 / max(distances[i, j], TINY)
+            total[j] += value
+    for j in range(n):
+        total[j] = 1 / total[j]
+    for i in range(rows):
+        for j in range(n):
+            value = u[i, j] * total[j]
+            u[i, j], weights[i, j] = value, value * value
+
+
+@compiled
 def _power(u: Floats, weights: Floats, m: float, share: Floats) -> None:
     """u ∝ r^(1/(m−1)). Then uᵐ = u·r·max(u)^(m−1), which spares a second power of every entry."""
     rows, n = u.shape
-    if m == 2:
-        _reciprocal_sums(u, share)
-        for i in range(rows):
-            for j in range(n):
-                value = u[i, j] * share[j]
-                u[i, j], weights[i, j] = value, value * value
-        return
     _raise(u.reshape(-1), 1 / (m - 1), weights.reshape(-1))
     _reciprocal_sums(weights, share)
     factor = np.empty(n)

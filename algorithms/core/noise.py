@@ -9,6 +9,7 @@ import numpy as np
 from algorithms.core.checks import number
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.memberships import TINY
 from algorithms.core.sharing import shared
 
 Delta = (
@@ -61,14 +62,18 @@ def auto_delta(X: Floats, n_clusters: int) -> float:
     return DELTA_IN_RADII * cluster_radius(X, n_clusters)
 
 
-def with_noise(distances: Floats, delta: float | str | None) -> Floats:
-    """Squared distances (n_clusters, n) and, unless ``delta`` is None, a last row of δ².
+def squared_delta(distances: Floats, delta: float | str | None) -> float:
+    """δ², or 0 for no noise cluster. "auto" must have been turned into a distance.
 
-    "auto" must have been turned into a distance. "mean" is Davé's rule: δ² is the mean of the others.
+    "mean" is Davé's rule: δ² is the mean of the squared distances between points and prototypes.
     """
+    return float(distances.mean()) + TINY if isinstance(delta, str) else float(delta or 0) ** 2
+
+
+def with_noise(distances: Floats, delta: float | str | None) -> Floats:
+    """Squared distances (n_clusters, n) and, unless ``delta`` is None, a last row of δ²."""
     if delta is None:
         return distances
     extended = np.empty((len(distances) + 1, distances.shape[1]))
-    extended[:-1] = distances
-    extended[-1] = distances.mean() if isinstance(delta, str) else delta**2
+    extended[:-1], extended[-1] = distances, squared_delta(distances, delta)
     return extended

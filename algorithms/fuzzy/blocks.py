@@ -9,18 +9,31 @@ from algorithms.core.distances import distances_to
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.memberships import TINY, fill_memberships, write_partition
 
-LARGEST_BLOCK = 256
+LARGEST_BLOCK = 496  # not a power of two, whose rows would compete for the same lines of the cache
 LANES = 16  # a block's width is a multiple of this, so that no vectorised loop has a scalar remainder
+
+
+@compiled
+def block_width(n: int) -> int:
+    """The width that cuts n points into the fewest blocks, with the least padding."""
+    n_blocks = -(-n // LARGEST_BLOCK)
+    return -(-n // (n_blocks * LANES)) * LANES
+
+
+@compiled
+def scratch(n_clusters: int, width: int, noise: float) -> tuple[Floats, Floats, Floats]:
+    """A block's distances, memberships and weights, with a last row for δ² = ``noise`` if above 0."""
+    shape = (n_clusters + (noise > 0), width)
+    return np.full(shape, noise), np.empty(shape), np.empty(shape)
 
 
 @compiled
 def blocked(X: Floats, context: Floats) -> Floats:
     """(n_blocks, n_features + 1, width). The last row is the points' context weight, and 0 in the padding."""
     n, n_features = X.shape
-    n_blocks = -(-n // LARGEST_BLOCK)
-    width = -(-n // (n_blocks * LANES)) * LANES
-    blocks = np.empty((n_blocks, n_features + 1, width))
-    for b in range(n_blocks):
+    width = block_width(n)
+    blocks = np.empty((-(-n // width), n_features + 1, width))
+    for b in range(len(blocks)):
         for j in range(width):
             row = min(b * width + j, n - 1)
             for f in range(n_features):
@@ -39,7 +52,7 @@ def move_centers(
     infinity if a cluster is empty.
     """
     n_clusters, n_features = centers.shape
-    distances, u, weights = _scratch(blocks, n_clusters, noise)
+    distances, u, weights = scratch(n_clusters, blocks.shape[2], noise)
     offsets, cost = np.zeros(centers.shape), TINY
     mass[:] = 0.0
     for b in range(len(blocks)):
@@ -52,17 +65,23 @@ def move_centers(
                 total += weight
                 cost += weight * distances[i, j]
             mass[i] += total
-        _add_offsets(block, centers, weights, offsets)
+        add_offsets(block, centers, weights, offsets)
+    return math.sqrt(shift_centers(centers, offsets, mass) / cost)
+
+
+@compiled
+def shift_centers(centers: Floats, offsets: Floats, mass: Floats) -> float:
+    """Add each mean offset to its centre. Returns Σ mass·‖move‖², or infinity if a cluster is empty."""
     saved = 0.0
-    for i in range(n_clusters):
+    for i in range(len(centers)):
         if mass[i] < TINY:
             saved = np.inf
             continue
-        for f in range(n_features):
+        for f in range(centers.shape[1]):
             moved = centers[i, f] + offsets[i, f] / mass[i]
             saved += mass[i] * (moved - centers[i, f]) ** 2
             centers[i, f] = moved
-    return math.sqrt(saved / cost)
+    return saved
 
 
 @compiled
@@ -77,7 +96,7 @@ def evaluate(
 ) -> float:
     """The objective. Also writes the partition of as many points as ``labels`` has room for."""
     width = blocks.shape[2]
-    distances, u, weights = _scratch(blocks, len(centers), noise)
+    distances, u, weights = scratch(len(centers), width, noise)
     objective = 0.0
     for b in range(len(blocks)):
         block = blocks[b]
@@ -87,15 +106,6 @@ def evaluate(
                 objective += weights[i, j] * block[-1, j] * distances[i, j]
         write_partition(u, len(centers), memberships[b * width :], labels[b * width : (b + 1) * width])
     return objective
-
-
-@compiled(inline="always")
-def _scratch(blocks: Floats, n_clusters: int, noise: float) -> tuple[Floats, Floats, Floats]:
-    shape = (n_clusters + (noise > 0), blocks.shape[2])
-    distances = np.empty(shape)
-    for j in range(shape[1]):
-        distances[-1, j] = noise
-    return distances, np.empty(shape), np.empty(shape)
 
 
 @compiled(inline="always")
@@ -114,7 +124,7 @@ def _weigh(
 
 
 @compiled
-def _add_offsets(block: Floats, centers: Floats, weights: Floats, offsets: Floats) -> None:
+def add_offsets(block: Floats, centers: Floats, weights: Floats, offsets: Floats) -> None:
     """Add Σ weight·(x − centre), which stays small wherever the data lie."""
     n_clusters, n_features = centers.shape
     for quad in range(n_features // 4):  # four features for each load of a weight

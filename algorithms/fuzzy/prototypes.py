@@ -4,6 +4,7 @@ A kind of prototype is one function, ``refit``: from weights (n_clusters, n) to 
 Σ weight·d, and those d. Every row of the weights that it gets has a positive sum.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -12,9 +13,10 @@ import numpy as np
 from algorithms.core.alternating import Descent, alternate
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Fit, Floats, Shapes
-from algorithms.core.memberships import TINY, write_partition
-from algorithms.core.noise import with_noise
+from algorithms.core.memberships import TINY, fill_memberships, write_partition
+from algorithms.core.noise import squared_delta, with_noise
 from algorithms.fuzzifiers import Fuzzifier
+from algorithms.fuzzy.blocks import block_width, scratch
 
 
 class Prototypes(NamedTuple):
@@ -29,14 +31,17 @@ class Prototypes(NamedTuple):
     describe: Callable[[], tuple[Floats, Shapes | None]]
     steepness: Callable[[], Floats] | None = None
 
+    def geometric(self) -> Floats:
+        return self.distances / (self.steepness() + TINY) if self.steepness else self.distances
+
 
 Refit = Callable[[Floats], Prototypes]
 
 
 def reweigh(distances: Floats, fuzzifier: Fuzzifier, delta: float | str | None) -> Floats:
     """The weights (n_clusters, n) for the next refit."""
-    weights = fuzzifier.weigh(with_noise(distances, delta))[1][: len(distances)]
-    _reseed_empty(weights, distances)
+    weights, noise = np.zeros(distances.shape), squared_delta(distances, delta)
+    _reweigh(np.ascontiguousarray(distances), noise, fuzzifier.kind, fuzzifier.parameters, weights)
     return weights
 
 
@@ -47,18 +52,23 @@ def settle(
     delta: float | str | None,
     max_iter: int,
     tol: float,
+    score: Callable[[Floats], float] | None = None,
 ) -> Descent:
-    """The best descent from starting weights. It ends when their relative change is at most ``tol``."""
+    """The best descent from starting weights, which it overwrites. ``tol`` bounds their relative change.
+
+    The best has the lowest objective, or else the lowest ``score`` of its weights.
+    """
 
     def step(weights: Floats) -> tuple[Floats, float]:
-        new = reweigh(refit(weights).distances, fuzzifier, delta)
-        return new, _relative_change(weights, new)
+        distances = refit(weights).distances
+        noise = squared_delta(distances, delta)
+        return weights, _reweigh(distances, noise, fuzzifier.kind, fuzzifier.parameters, weights)
 
     def objective(weights: Floats) -> float:
         distances = with_noise(refit(weights).distances, delta)
         return float(np.vdot(fuzzifier.weigh(distances)[1], distances))
 
-    return alternate(step, objective, starts, max_iter, tol)
+    return alternate(step, score or objective, starts, max_iter, tol)
 
 
 def as_fit(
@@ -75,33 +85,43 @@ def as_fit(
 
 
 @compiled
-def _relative_change(old: Floats, new: Floats) -> float:
-    """The norm of the change, with each cluster's weights scaled to norm 1."""
-    change = 0.0
-    for i in range(len(old)):
-        total = moved = 0.0
-        for j in range(old.shape[1]):
-            total += new[i, j] ** 2
-            moved += (new[i, j] - old[i, j]) ** 2
-        change += moved / (total + TINY)
-    return float(np.sqrt(change))
+def _reweigh(distances: Floats, noise: float, kind: int, parameters: Floats, weights: Floats) -> float:
+    """Overwrite the weights, block by block. Returns the norm of their change, with rows scaled to 1."""
+    n_clusters, n = distances.shape
+    width = block_width(n)
+    block, u, new = scratch(n_clusters, width, noise)
+    moved, norms = np.zeros(n_clusters), np.zeros(n_clusters)
+    for first in range(0, n, width):
+        for i in range(n_clusters):
+            given = distances[i, first : first + width]
+            for j in range(len(given)):
+                block[i, j] = given[j]
+        fill_memberships(block, kind, parameters, u, new)
+        for i in range(n_clusters):
+            own, change, norm = weights[i, first : first + width], 0.0, 0.0
+            for j in range(len(own)):
+                change += (new[i, j] - own[j]) ** 2
+                norm += new[i, j] ** 2
+                own[j] = new[i, j]
+            moved[i] += change
+            norms[i] += norm
+    total = 0.0
+    for i in range(n_clusters):
+        total += moved[i] / (norms[i] + TINY)
+        if norms[i] < TINY:
+            _reseed(weights, distances, i)
+    return math.sqrt(total)
 
 
 @compiled
-def _reseed_empty(weights: Floats, distances: Floats) -> None:
+def _reseed(weights: Floats, distances: Floats, empty: int) -> None:
     """Give an empty cluster the points that the others serve worst, sparing those that count as noise."""
-    rows, n = weights.shape
-    for i in range(rows):
-        total = 0.0
-        for j in range(n):
-            total += weights[i, j]
-        if not total < TINY:
-            continue
-        for j in range(n):
-            cost = TINY
-            for other in range(rows):
-                cost += weights[other, j] * distances[other, j] if other != i else 0.0
-            weights[i, j] = cost
-            total += cost
-        for j in range(n):
-            weights[i, j] /= total
+    total = 0.0
+    for j in range(weights.shape[1]):
+        cost = TINY
+        for i in range(len(weights)):
+            cost += weights[i, j] * distances[i, j] if i != empty else 0.0
+        weights[empty, j] = cost
+        total += cost
+    for j in range(weights.shape[1]):
+        weights[empty, j] /= total

@@ -3,17 +3,23 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from algorithms.core.alternating import RANKING_TOL
 from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances, transposed
-from algorithms.core.fit import Fit, Floats
+from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.noise import Delta, auto_delta, cluster_radius, probes
 from algorithms.core.seeding import Init, require_distinct, starts
-from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
+from algorithms.core.sharing import shared
+from algorithms.fuzzifiers import Fuzzifier, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Refit, as_fit, reweigh, settle
-from algorithms.shapes.subsets import choose_subsets
+from algorithms.shapes.subsets import choose_subsets, indicators
+
+# Yields each start's weights. They are built anew at each call, since all at once could be large.
+Starts = Callable[[], Iterator[Floats]]
 
 
 @dataclass(frozen=True)
@@ -23,13 +29,15 @@ class Shape:
     refit_on: takes ``columns``, the points less ``origin`` with a feature to a row, and ``origin``.
     codimension: the number of directions in which a point can miss its prototype.
     degree: √d is a length to this power.
-    minimal: how many points determine a prototype; None if centres make good starts.
+    minimal: how many points determine a prototype; 0 if centres make good starts.
+    ranks_by_geometry: whether the objective is a poor judge of which start found the true shapes.
     """
 
     refit_on: Callable[[Floats, Floats], Refit]
     codimension: int
     degree: int = 1
-    minimal: int | None = None
+    minimal: int = 0
+    ranks_by_geometry: bool = False
 
 
 def fit_shape(
@@ -46,44 +54,55 @@ def fit_shape(
 ) -> Fit:
     g, rows = as_fuzzifier(fuzzifier), probes(len(X), n_clusters)
     origin = np.partition(X[rows], len(rows) // 2, axis=0)[len(rows) // 2]
-    columns = transposed(X - origin)
-    if shape.degree == 2 and not 1e-30 < np.abs(columns).max() < 1e30:
-        raise ValueError("shells take the eighth power of the data, which is out of range: rescale the data")
+    columns = transposed(X)
+    columns -= origin[:, None]
+    if shape.degree == 2 and (size := max(columns.max(), -columns.min())) and not 1e-30 < size < 1e30:
+        raise ValueError("shells take the fourth power of the data, which is out of range: rescale the data")
     refit = shape.refit_on(columns, origin)
 
-    first_weights: Callable[[], Iterator[Floats]]  # built anew each time, since all at once could be large
     if shape.minimal and isinstance(init, str) and init == "robust":
-        require_distinct(X, n_clusters)
-        sample_refit = shape.refit_on(columns.take(rows, axis=1), origin)
-        subsets = rows[choose_subsets(X[rows], sample_refit, shape.minimal, n_clusters, n_init, rng)]
-
-        def first_weights() -> Iterator[Floats]:
-            for members in subsets:
-                own = np.zeros((n_clusters, len(X)))
-                np.put_along_axis(own, members, 1.0, axis=1)
-                yield own
-
+        first = _subset_starts(shape, X, origin, n_clusters, n_init, rng)
     else:
-        seeds = starts(X, n_clusters, init, n_init, rng)
         reach = None if delta is None else auto_delta(X, n_clusters)  # ``delta`` may not be Euclidean
-
-        def first_weights() -> Iterator[Floats]:
-            return (reweigh(squared_distances(centers, X), g, reach) for centers in seeds)
+        first = _center_starts(X, starts(X, n_clusters, init, n_init, rng), g, reach)
+    score = _geometric_score(refit, first) if shape.ranks_by_geometry else None
 
     if delta != "auto":
-        return as_fit(refit, settle(refit, first_weights(), g, delta, max_iter, tol), g, delta, tol)
+        return as_fit(refit, settle(refit, first(), g, delta, max_iter, tol, score), g, delta, tol)
     # The clusters' thickness shows only in a fit: measure it on the starts, and again on the best descent.
     least = 1e-5 * cluster_radius(X, n_clusters) ** shape.degree
-    rough = max(least, _residual_delta(shape, refit, first_weights()))
-    pilot = settle(refit, first_weights(), g, rough, max_iter, max(tol, 1e-4))
-    final = max(least, _residual_delta(shape, refit, [pilot.state]))
+    rough = max(least, _reach((refit(weights).distances for weights in first()), shape.codimension))
+    pilot = settle(refit, first(), g, rough, max_iter, max(tol, RANKING_TOL), score)
+    final = max(least, _reach([refit(pilot.state).distances], shape.codimension))
     return as_fit(refit, settle(refit, [pilot.state], g, final, max_iter, tol), g, final, tol)
 
 
-def _residual_delta(shape: Shape, refit: Refit, candidates: Iterable[Floats]) -> float:
-    """A multiple of the least median residual, which takes in about 99% of Gaussian residuals."""
-    median = min(np.median(refit(weights).distances.min(axis=0)) for weights in candidates)
-    return (1 + 2.5 / math.sqrt(shape.codimension)) * math.sqrt(median)
+def _center_starts(X: Floats, seeds: Floats, g: Fuzzifier, delta: float | None) -> Starts:
+    return lambda: (reweigh(squared_distances(centers, X), g, delta) for centers in seeds)
+
+
+def _subset_starts(shape: Shape, X: Floats, origin: Floats, n_clusters: int, n_init: int, rng: Rng) -> Starts:
+    require_distinct(X, n_clusters)
+    rows, seed = probes(len(X), n_clusters), np.random.default_rng(rng).bit_generator.random_raw()
+
+    def choose() -> Labels:
+        refit = shape.refit_on(transposed(X[rows] - origin), origin)
+        return rows[choose_subsets(X[rows], refit, shape.minimal, n_clusters, n_init, seed)]
+
+    subsets = shared(X, ("subsets", shape.degree, shape.minimal, n_clusters, n_init, seed), choose)
+    return lambda: (indicators(members, len(X)) for members in subsets)
+
+
+def _reach(fits: Iterable[Floats], codimension: int) -> float:
+    """The multiple of the least median residual that takes in about 99% of Gaussian residuals."""
+    median = min(np.median(distances.min(axis=0)) for distances in fits)
+    return (1 + 2.5 / math.sqrt(codimension)) * math.sqrt(median)
+
+
+def _geometric_score(refit: Refit, first: Starts) -> Callable[[Floats], float]:
+    """Σ of each point's squared distance to the nearest shell, capped where the point counts as missed."""
+    cap = cache(lambda: _reach((refit(weights).geometric() for weights in first()), 1) ** 2)
+    return lambda weights: float(np.minimum(refit(weights).geometric().min(axis=0), cap()).sum())
 
 
 def require_plane(points: Floats) -> None:

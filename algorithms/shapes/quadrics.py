@@ -16,7 +16,7 @@ from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
 from algorithms.shapes.fitting import Shape, fit_shape, require_plane
-from algorithms.shapes.moments import moments, squared_projections, typical_variances, whitening
+from algorithms.shapes.moments import least_polynomials, moments, squared_projections, typical_variances
 
 FLAT = 1e-6  # a quadric with an eigenvalue of A below this has no centre
 
@@ -77,12 +77,14 @@ def quadric_shells(
     """Fuzzy clustering into ellipses, hyperbolas, parabolas and their kin in any dimension.
 
     ``centers`` are the quadrics' centres, or weighted means where they have none. ``delta`` is compared with
-    |Q(x)|, which grows with the size of the shell as well as with the distance from it.
+    |Q(x)|, which grows with the size of the shell as well as with the distance from it. For that reason
+    narrow quadrics can have a lower objective than the true ones, and so the start that wins is the one that
+    ends closest to the points in Euclidean distance.
     """
     X = as_points(X)
     if len(X) < (minimal := _n_monomials(X.shape[1])):
         raise ValueError(f"a quadric in {X.shape[1]} dimensions takes {minimal} points, but X has {len(X)}")
-    shape = Shape(_refit_on, codimension=1, degree=2, minimal=minimal)
+    shape = Shape(_refit_on, codimension=1, degree=2, minimal=minimal, ranks_by_geometry=True)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
 
@@ -95,12 +97,7 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
 
     def refit(weights: Floats) -> Prototypes:
         means, covariances = moments(features, weights)
-        # Whitening regresses the linear terms out. What is left has its least variance along the leading
-        # eigenvector of its inverse covariance.
-        rows = whitening(covariances, typical)[:, d:]
-        quadratic = rows[:, :, d:]
-        eigenvalues, vectors = np.linalg.eigh(quadratic @ quadratic.mT)
-        axes = vectors.mT[:, -1:] @ rows / np.sqrt(eigenvalues[:, -1:, None])
+        axes = least_polynomials(covariances, typical, d)
 
         def coefficients() -> tuple[Floats, Floats]:
             A, b = np.empty((len(means), d, d)), 0.5 * axes[:, 0, :d]
@@ -109,7 +106,8 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
 
         def steepness() -> Floats:
             A, b = coefficients()
-            return 4 * np.square(A @ columns + b[:, :, None]).sum(axis=1)
+            squares: Floats = np.square(A @ columns + b[:, :, None]).sum(axis=1)
+            return 4 * squares
 
         def describe() -> tuple[Floats, Quadrics]:
             A, b = coefficients()

@@ -13,7 +13,7 @@ from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
 from algorithms.shapes.fitting import Shape, fit_shape, require_plane
-from algorithms.shapes.moments import moments, squared_projections, typical_variances, whitening
+from algorithms.shapes.moments import least_polynomials, moments, squared_projections, typical_variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,8 @@ class Spheres:
     radii: Floats
 
     def squared_distances(self, points: Floats) -> Floats:
-        return np.square(np.linalg.norm(points[:, None] - self.centers, axis=2) - self.radii)
+        reach: Floats = np.linalg.norm(points[:, None] - self.centers, axis=2)
+        return np.square(reach - self.radii)
 
     def conics(self) -> Floats:
         require_plane(self.centers)
@@ -59,18 +60,21 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
 
     def refit(weights: Floats) -> Prototypes:
         means, covariances = moments(features, weights)
-        residual = whitening(covariances, typical)[:, -1:]
-        axes = residual / residual[:, :, -1:]  # (−2v, 1)
+        axes = least_polynomials(covariances, typical, len(columns))  # ±(−2v, 1)
 
         def describe() -> tuple[Floats, Spheres]:
-            centers = -0.5 * axes[:, 0, :-1]
+            centers = _centers(axes)
             variances = np.trace(covariances[:, :-1, :-1], axis1=1, axis2=2)
             radii = np.sqrt(variances + np.square(means[:, :-1] - centers).sum(axis=1))
             return origin + centers, Spheres(origin + centers, radii)
 
         def steepness() -> Floats:
-            return 4 * squared_distances(-0.5 * axes[:, 0, :-1], columns.T.copy())
+            return 4 * squared_distances(_centers(axes), columns.T.copy())
 
         return Prototypes(squared_projections(features, means, axes), describe, steepness)
 
     return refit
+
+
+def _centers(axes: Floats) -> Floats:
+    return -0.5 * axes[:, 0, :-1] / axes[:, 0, -1:]

@@ -6,41 +6,41 @@ set of candidates that between them pass close to the most points.
 
 import numpy as np
 
-from algorithms.core.checks import Rng
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats, Labels
-from algorithms.core.memberships import TINY
 from algorithms.fuzzy.prototypes import Refit
 
-CANDIDATES_PER_CLUSTER = 100
-SHARPENINGS = 5
 CAP = 16.0  # a point is missed beyond this multiple of the thinnest candidate's d
 
 
-def choose_subsets(X: Floats, refit: Refit, minimal: int, n_clusters: int, n_init: int, rng: Rng) -> Labels:
+def choose_subsets(X: Floats, refit: Refit, minimal: int, n_clusters: int, n_init: int, seed: int) -> Labels:
     """(n_init, n_clusters, size): the rows of X to which each first prototype is fitted."""
-    generator = np.random.default_rng(rng)
+    generator = np.random.default_rng(seed)
     size = min(max(len(X) // (2 * n_clusters), minimal + 1), len(X))
-    # Candidates cost the square of ``minimal``, and large subsets are seldom clean however many are drawn.
-    count = n_clusters * max(min(CANDIDATES_PER_CLUSTER, 10_000 // minimal**2), 4)
+    # A larger subset is less often from one cluster, so it takes more tries, as far as their cost allows.
+    count = n_clusters * max(min(40 * minimal, 10_000 // minimal**2), 4)
 
     def distances_of(members: Labels) -> Floats:
-        weights = np.zeros((count, len(X)))
-        np.put_along_axis(weights, members, 1.0, axis=1)
-        distances, _, steepness = refit(weights)
-        # An algebraic distance flatters small and narrow shells.
-        return distances / (steepness() + TINY) if steepness else distances
+        # An algebraic distance would flatter small and narrow shells.
+        return refit(indicators(members, len(X))).geometric()
 
     distances = distances_of(_local_subsets(X, count, minimal + 1, generator))
-    for _ in range(SHARPENINGS):
+    for _ in range(min(minimal + 3, 8)):
         members = np.argpartition(distances, size - 1, axis=1)[:, :size]
         distances = distances_of(members)
     thickness = np.partition(distances, size - 1, axis=1)[:, size - 1]
     cap = CAP * thickness.min(where=thickness > 0, initial=thickness.max())
     # Each start after the first sees a random half of the candidates, or all would be alike.
     pools = [generator.permutation(count)[: count // 2 if start else count] for start in range(n_init)]
-    return members[np.array([pool[_cover(distances[pool], n_clusters, cap)] for pool in pools])]
+    return members.take([pool[_cover(distances[pool], n_clusters, cap)] for pool in pools], axis=0)
+
+
+def indicators(members: Labels, n: int) -> Floats:
+    """Weights of 1 for the points that each row of ``members`` lists."""
+    weights = np.zeros((len(members), n))
+    np.put_along_axis(weights, members, 1.0, axis=1)
+    return weights
 
 
 def _local_subsets(X: Floats, count: int, size: int, generator: np.random.Generator) -> Labels:

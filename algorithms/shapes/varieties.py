@@ -13,7 +13,7 @@ from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
 from algorithms.shapes.fitting import Shape, fit_shape, require_plane
-from algorithms.shapes.moments import moments, squared_projections
+from algorithms.shapes.moments import least_axes, moments, squared_projections
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def fuzzy_varieties(
     The flats have no ends. ``centers`` are the weighted means, and ``shapes`` holds the normals.
     """
     X = as_points(X)
-    if (codimension := X.shape[1] - dimension) < 1:
+    if (codimension := X.shape[1] - int(dimension)) < 1:
         raise ValueError(f"dimension must be below the number of features, {X.shape[1]}, not {dimension}")
     shape = Shape(partial(_refit_on, codimension), codimension, minimal=dimension + 1)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
@@ -62,7 +62,7 @@ def fuzzy_varieties(
 def _refit_on(codimension: int, columns: Floats, origin: Floats) -> Refit:
     def refit(weights: Floats) -> Prototypes:
         means, covariances = moments(columns, weights)
-        normals = np.linalg.eigh(covariances).eigenvectors.mT[:, :codimension].copy()
+        normals = least_axes(covariances, codimension)
         distances = squared_projections(columns, means, normals)
         return Prototypes(distances, lambda: (origin + means, Flats(origin + means, normals)))
 

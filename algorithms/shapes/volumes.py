@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Positive, Rng, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import distances_to, weighted_means
 from algorithms.core.fit import Fit, Floats
+from algorithms.core.memberships import TINY
 from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
 from algorithms.shapes.fitting import Shape, fit_shape
+from algorithms.shapes.moments import BLOCK, means_and_masses
 
 
 @checked
@@ -53,19 +54,24 @@ def _refit_on(exponent: float, columns: Floats, origin: Floats) -> Refit:
 @compiled
 def _refit(columns: Floats, weights: Floats, exponent: float) -> tuple[Floats, Floats]:
     n_clusters, n = weights.shape
-    means, distances = np.zeros((n_clusters, len(columns))), np.empty(weights.shape)
-    weighted_means(columns, weights, means)
-    sizes, total = np.empty(n_clusters), 0.0
+    means, _ = means_and_masses(columns, weights)
+    distances, sizes = np.empty(weights.shape), np.full(n_clusters, TINY)
+    for first in range(0, n, BLOCK):
+        for i in range(n_clusters):
+            own, weight, cost = distances[i, first : first + BLOCK], weights[i, first:], 0.0
+            for f in range(len(columns)):
+                x, mean = columns[f, first:], means[i, f]
+                for j in range(len(own)):
+                    own[j] = (x[j] - mean) ** 2 + (own[j] if f else 0.0)
+            for j in range(len(own)):
+                cost += weight[j] * own[j]
+            sizes[i] += cost
+    total = 0.0
     for i in range(n_clusters):
-        distances_to(columns, means[i], distances[i])
-        cost = 1e-300
-        for j in range(n):
-            cost += weights[i, j] * distances[i, j]
-        sizes[i] = cost ** (1 / (exponent + 1))
+        sizes[i] **= 1 / (exponent + 1)
         total += sizes[i]
     for i in range(n_clusters):
-        # A cluster of one point has size 0.
-        factor = min((total / (n_clusters * sizes[i])) ** exponent, 1e30)
+        factor = min((total / (n_clusters * sizes[i])) ** exponent, 1e30)  # a lone point has size 0
         for j in range(n):
             distances[i, j] *= factor
     return means, distances

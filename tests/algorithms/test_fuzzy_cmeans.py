@@ -135,6 +135,13 @@ def test_the_polynomial_fuzzifier_gives_a_far_outlier_no_weight_at_all():
     np.testing.assert_array_equal(near.centers, far.centers)
 
 
+def test_the_mean_delta_holds_under_the_polynomial_fuzzifier_up_to_a_share_of_beta():
+    """δ² is about ε·R², and a point has no weight beyond d = δ²/β, with β = 1/3 by default."""
+    options = {"fuzzifier": "polynomial", "delta": "mean", "init": MEANS}
+    assert bias(noise_clustering(with_outliers(1e6, count=70), 3, **options), MEANS) < 0.2
+    assert bias(noise_clustering(with_outliers(1e6, count=80), 3, **options), MEANS) > 1e5
+
+
 def test_whole_context_weights_act_as_copies_of_points():
     counts = np.arange(150) % 3
     copied = fuzzy_cmeans(np.repeat(IRIS, counts, axis=0), 3, init=MEANS)

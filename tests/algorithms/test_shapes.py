@@ -58,6 +58,15 @@ def test_recovers_what_fuzzy_cmeans_cannot_and_with_noise_does_so_among_outliers
             assert bias(fit, truth.centers) < 0.5 * bias(plain, truth.centers)
 
 
+def test_quadrics_mostly_find_three_crossing_circles_among_outliers():
+    def found(seed):
+        truth = circles(rng=seed)
+        fit = quadric_shells(contaminated(truth.X, seed), 3, delta="auto", rng=seed)
+        return bias(fit, truth.centers) < 0.05
+
+    assert sum(map(found, range(10))) >= 8
+
+
 @pytest.mark.parametrize("method", MADE_FOR)
 @pytest.mark.parametrize("fuzzifier", ["power", "polynomial", "exponential"])
 @settings(derandomize=True, deadline=None, max_examples=4)
