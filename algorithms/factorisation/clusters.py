@@ -54,7 +54,8 @@ def factorise(
 
     outcome, terms, partition = min(map(run, nearest_partitions(X, starts)), key=lambda run: run[0][0])
     totals = terms.sum(axis=0)
-    explained = totals > NEGLIGIBLE * np.sqrt(np.vecdot(features, features))
+    lengths = np.sqrt(np.vecdot(features, features))
+    explained = (totals > NEGLIGIBLE * lengths) & (lengths > 0)
     memberships = terms / np.where(explained, totals, np.inf)
     labels = np.where(explained, memberships.argmax(axis=0), -1)
     # A basis vector that no point uses keeps the centre that it started with.

@@ -18,7 +18,7 @@ def nmf(
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 1000,
-    tol: NonNegative = 1e-5,
+    tol: NonNegative = 1e-6,
     rng: Rng = None,
 ) -> Fit:
     """NMF: minimise ‖X − WH‖² over W, H ≥ 0. Needs non-negative data.

@@ -17,6 +17,9 @@ from algorithms.factorisation.clusters import factorise, require_non_negative
 from algorithms.factorisation.momentum import leap, room_for
 
 BACKGROUND = 0.05  # mixed into a start, since a multiplicative update never leaves 0
+# A coefficient near 0 would take thousands of steps to grow. It grows as if it had this share of its point's
+# total as well (after Lin, 2007).
+REVIVAL = 0.1
 FLOOR = 1e-60  # keeps the factors away from 0/0 and from slow denormals
 
 
@@ -56,7 +59,7 @@ def _descend(blocks: Floats, basis: Floats, max_iter: int, tol: float) -> tuple[
     saved, streak = room_for(blocks, basis, no_mixture), 0
     n_iter, objective = 0, np.inf
     while True:
-        _step(blocks, basis)
+        _step(blocks, basis, REVIVAL if streak else 0.0)  # a plain step never raises the objective
         trial, mass = _divergence(blocks, basis)
         settled = abs(objective - trial) <= tol * trial + 1e-12 * mass
         streak = streak + 1 if trial <= objective or streak == 0 else 0
@@ -68,18 +71,21 @@ def _descend(blocks: Floats, basis: Floats, max_iter: int, tol: float) -> tuple[
 
 
 @compiled
-def _step(blocks: Floats, basis: Floats) -> None:
+def _step(blocks: Floats, basis: Floats, revival: float) -> None:
     (n_clusters, n_features), width = basis.shape, blocks.shape[2]
     loadings, ratios, factor = transposed(basis), np.empty((n_features, width)), np.empty(width)
     gains, usage = np.zeros(basis.shape), np.zeros(n_clusters)
+    shares, boost = np.full(n_clusters, revival), np.empty(width)
     for b in range(len(blocks)):
         block = blocks[b]
+        combine(shares, block[n_features:], boost)
         _write_ratios(block, loadings, ratios)
         for i in range(n_clusters):
             combine(basis[i], ratios, factor)
             inverse, used = 1 / basis[i].sum(), 0.0
             for j in range(width):
-                coefficient = max(block[n_features + i, j] * factor[j] * inverse, FLOOR)
+                growth = factor[j] * inverse
+                coefficient = max(block[n_features + i, j] * growth + boost[j] * max(growth - 1, 0.0), FLOOR)
                 block[n_features + i, j] = coefficient
                 used += coefficient
             usage[i] += used

@@ -20,7 +20,7 @@ def semi_nmf(
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 1000,
-    tol: NonNegative = 1e-5,
+    tol: NonNegative = 1e-6,
     rng: Rng = None,
 ) -> Fit:
     """Semi-NMF: minimise ‖X − WH‖² over W ≥ 0, for data of any sign.

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from scipy.optimize import nnls
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris, load_wine
+from sklearn.decomposition import NMF, PCA
+from sklearn.metrics import adjusted_rand_score
+
+from algorithms import convex_nmf, kernels, kmeans, nmf, plsa, semi_nmf, svd_kmeans
+from benchmarks.peers import factorisation as plain
+
+IRIS = load_iris().data
+WINE = load_wine().data / load_wine().data.max(axis=0)
+TRUTH = np.arange(450) % 3  # more points than one block holds
+
+
+def rays(signed):
+    """Clusters that differ in direction, with lengths that mislead k-means."""
+    rng = np.random.default_rng(0)
+    directions = np.kron(np.eye(3), [1, -1 if signed else 1]) + 0.05 * rng.random((3, 6))
+    return rng.lognormal(0, 1, (450, 1)) * (directions[TRUTH] + 0.1 * rng.random((450, 6)))
+
+
+@pytest.mark.parametrize(
+    ("method", "signed"), [(nmf, False), (plsa, False), (semi_nmf, True), (convex_nmf, True)]
+)
+def test_directions_are_recovered_where_kmeans_fails(method, signed):
+    X = rays(signed)
+    fit = method(X, 3, rng=0)
+    assert adjusted_rand_score(TRUTH, fit.labels) == 1
+    assert adjusted_rand_score(TRUTH, kmeans(X, 3, rng=0).labels) < 0.3
+    np.testing.assert_allclose(fit.centers, fit.memberships.T @ X / fit.memberships.sum(axis=0)[:, None])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("X", [IRIS, WINE], ids=["iris", "wine"])
+def test_scikit_learns_objectives_are_reached(X):
+    """To 0.2%: the starts differ, and there are local minima."""
+    squares = NMF(3, tol=1e-8, max_iter=3000, random_state=0).fit(X).reconstruction_err_ ** 2
+    assert nmf(X, 3, rng=0).objective == pytest.approx(squares, rel=2e-3)
+    model = NMF(3, solver="mu", beta_loss="kullback-leibler", tol=1e-8, max_iter=3000, random_state=0).fit(X)
+    assert 0.9 < plsa(X, 3, rng=0).objective / (model.reconstruction_err_**2 / 2) < 1.002
+
+
+def test_one_topic_is_the_independence_model():
+    model = np.outer(IRIS.sum(axis=1), IRIS.sum(axis=0)) / IRIS.sum()
+    assert plsa(IRIS, 1, rng=0).objective == pytest.approx((IRIS * np.log(IRIS / model)).sum())
+
+
+def test_semi_nmf_of_points_in_a_half_space_reaches_the_svd():
+    bound = np.square(np.linalg.svd(WINE, compute_uv=False)[3:]).sum()
+    assert bound <= semi_nmf(WINE, 3, rng=0).objective < 1.001 * bound
+
+
+def test_convex_nmf_keeps_its_basis_in_the_cone_of_the_points():
+    """With as many basis vectors as features, only that constraint leaves a residual."""
+    X = np.array([[1.0, 0, 1], [0, 1, 1], [-1, 0, 1], [0, -1, 1]])
+    assert semi_nmf(X, 3, rng=0).objective < 1e-6
+    assert 0.1 < convex_nmf(X, 3, rng=0).objective <= nnls(X[:3].T, X[3])[1] ** 2
+
+
+@pytest.mark.parametrize("kernel", [kernels.linear(), kernels.gaussian(1.0), kernels.polynomial(2)])
+def test_convex_nmf_does_as_well_as_the_multiplicative_updates(kernel):
+    K, start = kernel(IRIS), kmeans(IRIS, 3, rng=0)
+    theirs = plain.convex_nmf(K.dot, K.trace(), start.memberships, 0, 1000)
+    bound = np.linalg.eigvalsh(K)[:-3].sum()
+    assert bound <= convex_nmf(IRIS, 3, kernel=kernel, init=start.centers).objective <= theirs * 1.0001
+
+
+def test_a_gram_matrix_and_its_factor_give_the_same_convex_nmf():
+    start, gaussian = IRIS[[0, 50, 100]], kernels.gaussian(2.0)
+    for one, other in (
+        ({"kernel": "linear"}, {"kernel": lambda X, Y: X @ Y.T}),
+        ({"kernel": gaussian}, {"kernel": gaussian, "rank": 100}),
+    ):
+        a, b = (convex_nmf(IRIS, 3, init=start, preimage="mean", rng=0, **own) for own in (one, other))
+        np.testing.assert_allclose(a.centers, b.centers, atol=1e-3)
+
+
+def test_a_gaussian_kernel_makes_convex_nmf_ignore_far_points():
+    X = np.vstack([IRIS, np.random.default_rng(0).uniform(50, 100, (38, 4))])
+    clean, fit = (convex_nmf(Y, 3, kernel="gaussian", init=IRIS[[0, 50, 100]]) for Y in (IRIS, X))
+    np.testing.assert_allclose(fit.centers, clean.centers, atol=0.02)
+    assert (fit.labels[150:] == -1).all()
+
+
+def test_an_indefinite_kernel_is_refused():
+    with pytest.raises(ValueError, match="positive semi-definite"):
+        convex_nmf(IRIS, 3, kernel=lambda X, Y: np.tanh(X @ Y.T / 50))
+
+
+@pytest.mark.parametrize("method", [nmf, plsa])
+def test_negative_data_are_refused(method):
+    with pytest.raises(ValueError, match=r"needs non-negative data.*-0\.5 at row 1, column 0"):
+        method([[1, 2], [-0.5, 3], [4, 5]], 2)
+
+
+@pytest.mark.parametrize("method", [nmf, plsa, semi_nmf, convex_nmf])
+def test_a_point_at_the_origin_belongs_to_no_cluster(method):
+    fit = method(np.vstack([IRIS, np.zeros(4)]), 3, rng=0)
+    assert fit.labels[-1] == -1
+    np.testing.assert_allclose(fit.memberships.sum(axis=1), [1] * 150 + [0])
+
+
+@pytest.mark.parametrize("X", [WINE, WINE[::16]], ids=["tall", "wide"])
+def test_svd_kmeans_is_kmeans_after_pca(X):
+    start, projection = X[[0, len(X) // 2, -1]], PCA(2).fit(X)
+    theirs = KMeans(3, init=projection.transform(start), tol=0).fit(projection.transform(X))
+    fit = svd_kmeans(X, 3, n_directions=2, init=start)
+    assert fit.objective == pytest.approx(theirs.inertia_)
+    np.testing.assert_allclose(fit.centers, [X[theirs.labels_ == i].mean(axis=0) for i in range(3)])
+
+
+def test_svd_kmeans_finds_clusters_that_noisy_features_hide_from_kmeans():
+    X = np.random.default_rng(0).normal(size=(150, 600))
+    X[:, :3] += 4 * np.eye(3)[TRUTH[:150]]
+    assert adjusted_rand_score(TRUTH[:150], svd_kmeans(X, 3, rng=0).labels) > 0.85
+    assert adjusted_rand_score(TRUTH[:150], kmeans(X, 3, rng=0).labels) < 0.6

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from algorithms.core.seeding import SEEDINGS, starts
+
+GRID = 10.0 * np.indices((5, 3)).reshape(2, -1).T
+
+
+def clusters(means, sizes, rng):
+    points = np.repeat(means, sizes, axis=0)
+    return points + rng.normal(size=points.shape)
+
+
+def covers(centers, means):
+    return cdist(means, centers).min(axis=1).max() < 4
+
+
+@pytest.mark.parametrize("n_outliers", [0, 190])
+def test_fifteen_clusters_are_found(n_outliers):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = np.vstack([clusters(GRID, 50, rng), rng.uniform(-20, 60, (n_outliers, 2))])
+        assert any(covers(start, GRID) for start in starts(X, 15, "robust", 10, seed))
+
+
+@pytest.mark.parametrize("sizes", [(160, 30, 10), (16_000, 3000, 1000)])
+def test_small_clusters_are_found_beside_a_large_one(sizes):
+    for seed in range(10):
+        X = clusters(GRID[[0, 1, 3]], sizes, np.random.default_rng(seed))
+        assert any(covers(start, GRID[[0, 1, 3]]) for start in starts(X, 3, "robust", 10, seed))
+
+
+def test_one_of_three_equal_clusters_is_found_however_far():
+    means = np.array([[0, 0], [10, 0], [1e6, 0]])
+    X = clusters(means, 50, np.random.default_rng(0))
+    assert any(covers(start, means) for start in starts(X, 3, "robust", 10, 0))
+
+
+@pytest.mark.parametrize(("n_outliers", "width"), [(1, 0), (38, 0), (64, 0), (64, 1), (64, 1e3)])
+def test_far_outliers_capture_a_centre_of_kmeans_plus_plus_but_not_of_the_default(n_outliers, width):
+    rng = np.random.default_rng(0)
+    X = np.vstack([clusters(GRID[:3], 50, rng), rng.normal(1e4, width, (n_outliers, 2))])
+    assert starts(X, 3, "robust", 100, 0).max() < 30
+    assert starts(X, 3, "kmeans++", 100, 0).max(axis=(1, 2)).min() > 30
+
+
+def test_random_starts_are_uniform():
+    X = np.array([[0.0], [1], [2], [1000]])
+    _, counts = np.unique(starts(X, 2, "random", 2000, 0), return_counts=True)
+    np.testing.assert_allclose(counts, 1000, rtol=0.1)
+
+
+@pytest.mark.parametrize("init", SEEDINGS)
+def test_starts_are_distinct_points_when_nearly_all_coincide(init):
+    X = np.vstack([np.zeros((5000, 1)), [[1.0], [1e9]]])
+    for start in starts(X, 3, init, 10, 0):
+        assert sorted(start[:, 0]) == [0, 1, 1e9]
+
+
+@pytest.mark.parametrize("init", SEEDINGS)
+def test_more_starts_extend_fewer(init):
+    X = clusters(GRID[:3], 50, np.random.default_rng(0))
+    np.testing.assert_array_equal(starts(X, 3, init, 10, 0)[:4], starts(X, 3, init, 4, 0))
