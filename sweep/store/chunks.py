@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sweep.errors import SweepError
 from sweep.plan.cells import Ints
 from sweep.plan.layout import Layout
-from sweep.plan.variables import Columns, Variable, blank, row_bytes, row_shape
+from sweep.plan.variables import Columns, Variable, blank, row_shape
 from sweep.store.folders import Folder
 
 CHUNK_CELLS = 2**15
@@ -55,6 +55,16 @@ def chunk_name(generation: int, index: Iterable[int]) -> str:
     return ("" if generation % 2 else "c.") + ".".join(map(str, index))
 
 
+def choose_chunks(shape: tuple[int, ...], bytes_per_cell: int) -> tuple[int, ...]:
+    """Whole inner axes, an even share of the next, and one step of the rest."""
+    room = max(1, min(CHUNK_CELLS, CHUNK_BYTES // bytes_per_cell))
+    lengths = []
+    for length in reversed(shape):
+        lengths.append(math.ceil(length / math.ceil(length / room)))
+        room = room // length if length <= room else 1
+    return tuple(reversed(lengths))
+
+
 @dataclass(frozen=True)
 class Table:
     """Variables over the same axes of one cube."""
@@ -64,20 +74,11 @@ class Table:
     generation: int
     dims: tuple[str, ...]
     variables: dict[str, Variable]
+    chunk_shape: tuple[int, ...]
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
         return self.layout.shape(self.dims)
-
-    @cached_property
-    def chunk_shape(self) -> tuple[int, ...]:
-        """Whole inner axes, an even share of the next, and one step of the rest."""
-        room = max(1, min(CHUNK_CELLS, CHUNK_BYTES // row_bytes(self.variables, self.layout)))
-        lengths = []
-        for length in reversed(self.shape):
-            lengths.append(math.ceil(length / math.ceil(length / room)))
-            room = room // length if length <= room else 1
-        return tuple(reversed(lengths))
 
     @cached_property
     def _grid(self) -> tuple[int, ...]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from sweep.errors import SweepError
 from sweep.plan.layout import Layout, from_json
-from sweep.plan.variables import PREVIEW, cell_variables, has_previews
-from sweep.store.chunks import Table
+from sweep.plan.variables import PREVIEW, Variable, cell_variables, has_previews, row_bytes
+from sweep.store.chunks import Table, choose_chunks
 from sweep.store.folders import PRIVATE, Folder
 
 FORMAT = 1
@@ -23,15 +23,20 @@ class Cube:
     layout: Layout
     generation: int = 0  # rises whenever the arrays are laid out anew
     errors: Errors = field(default_factory=dict)
+    stored_chunks: dict[str, list[int]] = field(default_factory=dict)  # by variable; none for a new cube
 
     @cached_property
     def cells(self) -> Table:
-        return Table(self.folder, self.layout, self.generation, self.layout.dims, cell_variables(self.layout))
+        return self._table(self.layout.dims, cell_variables(self.layout))
 
     @cached_property
     def previews(self) -> Table | None:
-        table = Table(self.folder, self.layout, self.generation, self.layout.sample_axes[:-1], PREVIEW)
-        return table if has_previews(self.layout) else None
+        return self._table(self.layout.sample_axes[:-1], PREVIEW) if has_previews(self.layout) else None
+
+    def _table(self, dims: tuple[str, ...], variables: dict[str, Variable]) -> Table:
+        stored = tuple(self.stored_chunks.get(next(iter(variables)), ())[: len(dims)])
+        chunks = stored or choose_chunks(self.layout.shape(dims), row_bytes(variables, self.layout))
+        return Table(self.folder, self.layout, self.generation, dims, variables, chunks)
 
     @property
     def tables(self) -> list[Table]:
@@ -59,12 +64,18 @@ def read_contents(folder: Folder, *, must_exist: bool = True) -> Contents:
                 f"{folder} has format {attributes['robust_sweep_format']}. Upgrade robust-sweep."
             )
         nodes = root["consolidated_metadata"]["metadata"]
-        groups = {name: node["attributes"] for name, node in nodes.items() if node["node_type"] == "group"}
-        cubes = {
-            name: Cube(folder, from_json(group["layout"]), group["generation"], json.loads(group["errors"]))
-            for name, group in groups.items()
-        }
+        cubes = {name: _read_cube(folder, name, nodes) for name in nodes if "/" not in name}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         advice = "" if must_exist else " It is left alone; choose another path for the store."
         raise SweepError(f"{folder} is not a robust-sweep store, or its {ROOT} is damaged.{advice}") from None
     return Contents(cubes, attributes)
+
+
+def _read_cube(folder: Folder, name: str, nodes: dict[str, Any]) -> Cube:
+    group = nodes[name]["attributes"]
+    chunks = {
+        path.removeprefix(f"{name}/"): node["chunk_grid"]["configuration"]["chunk_shape"]
+        for path, node in nodes.items()
+        if path.startswith(f"{name}/")
+    }
+    return Cube(folder, from_json(group["layout"]), group["generation"], json.loads(group["errors"]), chunks)

@@ -8,6 +8,7 @@ from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from sweep.errors import SweepError
+from sweep.plan.variables import PREVIEW
 from sweep.store.chunks import DamagedChunk, is_intact
 from sweep.store.cubes import ROOT, read_contents
 from sweep.store.folders import Folder, LocalFolder, Location, open_folder
@@ -28,23 +29,30 @@ def load(store: Location) -> xr.DataTree:
 
 
 class _Guard:
-    """Notices when a cube has been laid out anew, which gives its chunks another meaning."""
+    """Knows the cubes as they were when the store was opened."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
-        self.opened = self.current = self._generations()
-        self.stamp: object = None
+        self._opened = self._current = read_contents(folder).cubes
+        self._stamp: object = None
 
-    def _generations(self) -> dict[str, int]:
-        return {name: cube.generation for name, cube in read_contents(self.folder).cubes.items()}
-
-    def check(self, name: str) -> None:
-        if (stamp := self.folder.stamp(ROOT)) != self.stamp:
-            self.current, self.stamp = self._generations(), stamp
-        if self.current.get(name) != self.opened.get(name):
+    def check_generation(self, name: str) -> None:
+        """A cube that has been laid out anew gives its chunks another meaning."""
+        if (stamp := self.folder.stamp(ROOT)) != self._stamp:
+            self._current, self._stamp = read_contents(self.folder).cubes, stamp
+        if name not in self._current or self._current[name].generation != self._opened[name].generation:
             raise SweepError(
                 f"The cube {name} has grown or been recomputed since {self.folder} was opened. Load it again."
             )
+
+    def must_exist(self, key: str) -> bool:
+        """Coordinates do, and values whose status has been written."""
+        name, variable, chunk = key.split("/")
+        table = self._opened[name].cells
+        if variable not in table.variables:
+            return variable not in PREVIEW
+        of_status = chunk.rsplit(".", len(table.variables[variable].dims))[0]
+        return self.folder.read(f"{name}/status/{of_status}") is not None
 
 
 class _GuardedStore(WrapperStore[Store]):
@@ -59,8 +67,12 @@ class _GuardedStore(WrapperStore[Store]):
         self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
         content = await self._store.get(key, prototype, byte_range)
-        if not key.endswith(ROOT):
-            self._guard.check(key.partition("/")[0])
-            if content is not None and byte_range is None and not is_intact(content.to_bytes()):
-                raise DamagedChunk(self._guard.folder, key)
+        if key.endswith(ROOT) or byte_range is not None:
+            return content
+        is_needed = content is None and self._guard.must_exist(key)
+        if is_needed:  # unless a run has committed it just now
+            content = await self._store.get(key, prototype)
+        self._guard.check_generation(key.partition("/")[0])
+        if is_needed if content is None else not is_intact(content.to_bytes()):
+            raise DamagedChunk(self._guard.folder, key)
         return content

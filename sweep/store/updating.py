@@ -170,7 +170,7 @@ def _target(cube: Cube, wanted: Layout, stored: Cube | None, kept: tuple[Cube, I
     old, found = kept
     cube = replace(cube, errors=dict(old.errors))
     if _form(cube.layout) == _form(old.layout):
-        return Target(replace(cube, generation=old.generation), wanted, found.status, kept)
+        return Target(replace(old, layout=cube.layout, errors=cube.errors), wanted, found.status, kept)
     return Target(cube, wanted, grown_status(old, found.status, cube), kept)
 
 

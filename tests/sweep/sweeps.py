@@ -1,0 +1,84 @@
+"""What the tests of whole sweeps share."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import xarray as xr
+
+from sweep.execution.clock import HEADER_BYTES, Clock
+from sweep.execution.fitting import Bench
+
+SWEEP = [sys.executable, "-P", "-m", "sweep"]
+
+
+def config(algorithm="kmeans", tables=None, **grid):
+    defaults = {"dataset": "iris", "epsilon": [0, 0.1], "repeat": 2}
+    return {"grid": defaults | {"algorithm": algorithm} | grid} | (tables or {})
+
+
+def command(*arguments, **options):
+    return subprocess.run([*SWEEP, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def start(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen([*SWEEP, *map(str, arguments)], text=True, **pipes, **options)
+
+
+@contextmanager
+def workers_in_this_process(*_):
+    """Stands in for Dask where a test is about the plan or the store. Functions can count their calls."""
+
+    def compute(study, backlog):
+        bench = Bench(study, Clock(file.fileno()))
+        while backlog.left:
+            outcome = bench.compute(backlog.take(1), deadline=1)
+            backlog.settle(outcome)
+            yield outcome
+
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(bytes(HEADER_BYTES))
+        yield compute
+
+
+def assert_same_results(cubes, expected):
+    """Bit for bit, but for the timings."""
+    assert set(cubes.children) == set(expected.children)
+    for name in expected.children:
+        ours, theirs = (tree[name].to_dataset().drop_vars("seconds").load() for tree in (cubes, expected))
+        assert (theirs.status == 1).all()
+        xr.testing.assert_equal(ours, theirs)
+
+
+def count_done(store):
+    """With plain xarray, as a reader does while a run goes on."""
+    if not Path(store, "zarr.json").exists():
+        return 0
+    cubes = xr.open_datatree(store, engine="zarr")
+    return sum(int(np.sum(cube["status"].values == 1)) for cube in cubes.children.values())
+
+
+def wait_until(condition, seconds=120):
+    ends = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < ends, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def files_of(store):
+    paths = (path for path in Path(store).rglob("*") if path.is_file())
+    return {str(path.relative_to(store)): path.read_bytes() for path in paths}

@@ -1,0 +1,239 @@
+"""A user's functions, estimators and data go through the same door as the built-ins."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+
+import algorithms
+import sweep
+from sweep import SweepError
+from tests.sweep.sweeps import assert_same_results, command, config, files_of
+
+OWN = """
+import numpy as np
+import algorithms
+from helpers import SHRINK
+
+def blobs(*, gap=5, rng):
+    labels = np.arange(40) % 2
+    return rng.normal(size=(40, 2)) + gap * labels[:, None], np.array(["a", "b"])[labels]
+
+def corner(X, n_outliers, *, reach):
+    return np.tile(X.max(axis=0) * reach, (n_outliers, 1))
+
+def laplace(X, Y, *, length=1.0):
+    return np.exp(-np.abs(X[:, None] - Y).sum(axis=2) / length)
+
+def cubic(u):
+    return u**3
+
+def log_cosh(e):
+    return np.logaddexp(e, -e) - np.log(2)
+
+def shrunk(X, n_clusters, *, rng):
+    return algorithms.kmeans(X, n_clusters, rng=rng).centers * SHRINK
+
+def size(sample, fit):
+    return len(sample.X) + len(fit.centers) / 10
+"""
+
+EVERY_ROLE = """
+[grid]
+dataset = "blobs"
+contamination = "corner"
+algorithm = ["shrunk", "kernel_kmeans", "fuzzy_cmeans", "m_clustering"]
+kernel = "laplace"
+fuzzifier = ["cubic", "power"]
+loss = "log_cosh"
+m = 3
+epsilon = [0, 0.2]
+length = [2, 4]
+reach = 1.1
+"""
+ROLES = {
+    "dataset": "blobs",
+    "contamination": "corner",
+    "algorithm": "shrunk",
+    "kernel": "laplace",
+    "fuzzifier": "cubic",
+    "loss": "log_cosh",
+    "metric": "size",
+}
+
+
+@pytest.mark.parametrize("file", ["algorithms.py", "sweep.py"])
+def test_every_role_from_a_file_named_like_our_packages(here, file):
+    (here / file).write_text(OWN)
+    (here / "helpers.py").write_text("SHRINK = 0.5")
+    tables = "".join(f'[{role}.{name}]\nuse = "{file}:{name}"\n' for role, name in ROLES.items())
+    (here / "own.toml").write_text(EVERY_ROLE + tables)
+    ran = command("run", "own.toml", "--workers", 1)
+    assert ran.returncode == 0, ran.stderr
+    cubes = sweep.load("runs/own.zarr")
+    assert cubes["shrunk"]["size"].values.ravel().tolist() == [40.2, 50.2]
+    assert cubes["shrunk"].bias.min() > 3
+    assert cubes["kernel_kmeans"].bias.sizes["length"] == 2
+    assert max(cubes[name].bias.sel(epsilon=0).max() for name in ("kernel_kmeans", "m_clustering")) < 1
+    fuzzy = cubes["fuzzy_cmeans"].centers
+    np.testing.assert_allclose(fuzzy.sel(fuzzifier="cubic"), fuzzy.sel(fuzzifier="power"), atol=1e-4)
+
+
+def test_a_script_without_a_main_guard_beside_an_algorithms_file(here):
+    (here / "algorithms.py").write_text("def halves(X, n_clusters):\n    return X[:n_clusters] / 2")
+    (here / "script.py").write_text(
+        "import sweep\nprint('started')\n"
+        "def firsts(X, n_clusters): return X[:n_clusters]\n"
+        "grid = {'dataset': 'iris', 'algorithm': [firsts, 'halves', 'kmeans']}\n"
+        "cubes = sweep.run({'grid': grid, 'algorithm': {'halves': {'use': 'algorithms.py:halves'}}})\n"
+        "print([cube['status'].item() for cube in cubes.children.values()])"
+    )
+    ran = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert ran.stdout.splitlines() == ["started", "[1, 1, 1]"], ran.stderr
+
+
+def test_a_notebook_runs_a_function_from_its_own_cell(here):
+    nbformat, nbclient = (pytest.importorskip(name) for name in ("nbformat", "nbclient"))
+    cells = [
+        "import sweep\ndef firsts(X, n_clusters, *, step): return X[::step][:n_clusters]",
+        "cubes = sweep.run({'grid': {'dataset': 'iris', 'algorithm': firsts, 'step': [1, 50]}}, 'a.zarr')",
+        "print(cubes['firsts'].bias.idxmin('step').item(), sweep.replay('a.zarr', 'firsts', step=1)[1].centers.shape)",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    nbclient.NotebookClient(notebook, timeout=120).execute()
+    assert notebook.cells[-1].outputs[0].text.split(maxsplit=1) in (["50", "(3, 4)\n"], ["50.0", "(3, 4)\n"])
+
+
+def test_functions_that_write_into_their_input_alter_no_other_result(run_here):
+    def a_vandal(X, n_clusters, *, notes):
+        X[:] = len(notes)
+        notes.append(1)
+        return X[:n_clusters]
+
+    def spoil(sample, fit):
+        sample.X[:] = sample.clean.X[:] = sample.clean.centers[:] = fit.centers[:] = 0
+        return 1
+
+    tables = {"algorithm": {"a_vandal": {"notes": {"value": []}}}, "metric": {"spoil": {"use": spoil}}}
+    together = run_here(config([a_vandal, "kernel_kmeans"], tables))
+    alone = run_here(config("kernel_kmeans"))
+    np.testing.assert_array_equal(together["kernel_kmeans"].centers, alone["kernel_kmeans"].centers)
+    np.testing.assert_array_equal(together["kernel_kmeans"].bias, alone["kernel_kmeans"].bias)
+    assert (together["a_vandal"].centers == 0).all()
+
+
+def test_a_function_that_uses_numpys_global_generator_is_reproducible(run_here):
+    def drawn(X, n_clusters):
+        return X[np.random.choice(len(X), n_clusters)]
+
+    first = run_here(config(drawn), "a.zarr")
+    assert_same_results(run_here(config(drawn), "b.zarr"), first)
+    assert len(np.unique(first["drawn"].bias.sel(epsilon=0))) == 2
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda X: X, r"expected f\(X, n_clusters, .*but it is <lambda>\(X\)"),
+        (lambda X, rng: X, r"expected f\(X, n_clusters"),
+        (lambda X, k, shrink: X, "needs a value for 'shrink'"),
+        (lambda X, k: np.zeros(len(X)), r"shape \(n_clusters, 4\).*shape \(1\d\d,\)"),
+        (lambda X, k: (X[:k], np.zeros(len(X))), "expected a Fit or an array.*a tuple of 2"),
+        (lambda X, k: None, "expected a Fit or an array.*None"),
+        (lambda X, k: algorithms.Fit(X[:k], np.zeros(7, int)), r"labels of shape \(1\d\d,\)"),
+        (lambda X, k: algorithms.Fit(X[:k], np.full(len(X), k)), "the row of a centre"),
+    ],
+)
+def test_a_wrong_signature_or_result_is_told_what_was_expected(run_here, function, message):
+    with pytest.raises(SweepError, match=message):
+        run_here(config(function))
+
+
+def test_scikit_learn_estimators_work_as_they_are(run_here):
+    tables = {
+        "mixture": {"use": "sklearn.mixture:GaussianMixture", "covariance_type": ["full", "diag"]},
+        "ward": {"use": "sklearn.cluster:AgglomerativeClustering"},
+        "dbscan": {"use": "sklearn.cluster:DBSCAN", "eps": [0.8, 100]},
+        "instance": {"use": KMeans(n_init=10, tol=0)},
+    }
+    source = config([*tables, "kmeans"], {"algorithm": tables})
+    cubes = run_here(source, "a.zarr")
+    assert_same_results(run_here(source, "b.zarr"), cubes)
+    assert cubes["mixture"].ari.sel(epsilon=0, covariance_type="full").min() > 0.9
+    assert not cubes["mixture"].centers_from_labels.any()
+    assert cubes["ward"].centers_from_labels.all()
+    assert (cubes["ward"].n_found == 3).all()
+    assert cubes["dbscan"].n_found.sel(epsilon=0, repeat=0).values.tolist() == [[2, 1]]
+    clean = {name: cubes[name].objective.sel(epsilon=0).min().item() for name in ("instance", "kmeans")}
+    assert clean["instance"] == pytest.approx(clean["kmeans"])
+
+
+def test_a_regression_estimator_keeps_its_own_epsilon(run_here):
+    tables = {"algorithm": {"huber": {"use": "sklearn.linear_model:HuberRegressor"}}}
+    cube = run_here(config("huber", tables, dataset="linear_model", contamination="vertical"))["huber"]
+    assert cube.bias.max() < 0.3
+    assert cube.true_coef.values[0, 0, 0, 0].tolist() == [1, 1]
+
+
+def test_unlabelled_data_are_measured_from_the_fit_to_the_clean_points(run_here):
+    cube = (
+        run_here(config(dataset="faithful"), "a.zarr")["kmeans"]
+        .to_dataset()
+        .sel(dataset="faithful", repeat=1)
+    )
+    clean, dirty = (sweep.replay("a.zarr", "kmeans", epsilon=e, repeat=1)[1].centers for e in (0, 0.1))
+    expected = min(np.linalg.norm(clean - dirty), np.linalg.norm(clean - dirty[::-1]))
+    assert cube.truth == "clean fit"
+    assert cube.bias.values.tolist() == [0, pytest.approx(expected)]
+    assert cube.ari.isnull().all()
+
+
+def test_a_method_can_be_told_the_true_epsilon_or_another_number_of_clusters(run_here):
+    def told(X, n_clusters, *, epsilon):
+        return np.full((n_clusters, 4), epsilon)
+
+    cube = run_here(config(told, n_clusters=[2, 5]))["told"]
+    assert (cube.centers == cube.epsilon).all()
+    assert (cube.n_found == cube.n_clusters).all()
+
+
+def test_labels_stay_text_in_the_store(run_here):
+    labels = ["$x_1$", "<script>", "=1+1", "Größe"]
+    tables = {
+        "algorithm": {label: {"use": "kmeans"} for label in labels},
+        "dataset": {label: {"use": "iris"} for label in [*labels, "a/b"]},
+    }
+    cubes = run_here(config(labels, tables, dataset=[*labels, "a/b"]))
+    assert sorted(cubes.children) == labels
+    assert cubes["Größe"]["dataset"].values.tolist() == [*labels, "a/b"]
+
+
+def test_a_store_holds_no_credentials(run_here):
+    def remote(X, n_clusters, *, api_key, server):
+        if len(X) > 150:
+            raise ValueError(f"{server} is down")
+        return X[:n_clusters]
+
+    tables = {
+        "algorithm": {"remote": {"api_key": "hunter2", "server": "https://me:hunter2@example.invalid/"}},
+        "cluster": {
+            "kind": "slurm",
+            "cores": 1,
+            "memory": "1GB",
+            "job_script_prologue": ["export A=hunter2"],
+        },
+    }
+    run_here(config(remote, tables), "a.zarr")
+    assert not any(b"hunter2" in content for content in files_of("a.zarr").values())
+
+
+def test_reading_a_store_runs_nothing_that_it_names(cli, here):
+    (here / "m.py").write_text("open('ran', 'w').close()\ndef f(X, k): return X[:k]")
+    (here / "a.toml").write_text('[grid]\ndataset="iris"\nalgorithm="f"\n[algorithm.f]\nuse="m.py:f"')
+    assert cli("run", "a.toml")[0] == 0
+    (here / "ran").unlink()
+    for arguments in (["status"], ["report"], ["export"]):
+        assert cli(*arguments, "runs/a.zarr")[0] == 0
+    assert not (here / "ran").exists()
