@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
-from sweep.plot.looks import Look, setting_looks
+from sweep.plot.looks import PALETTE, Look, setting_looks
 from sweep.plot.panels import Methods, Panel, settings_of
 from sweep.plot.scales import fit_scale, plain_ticks
 from sweep.plot.sheet import LINE, PANEL, Ax, add_legends, agree, finish, label_axes, open_sheet
@@ -46,7 +46,7 @@ def draw_panels(
     keys = [{curve.text: curve.look for curve in group if curve.text} for group in groups]
     growth = min(max(1, ENTRY_HEIGHT * max(map(len, keys)) / PANEL[1]), 2)
     size = (PANEL[0] * growth, PANEL[1] * growth)
-    sheet = open_sheet([{**panel.values, **taken_at} for panel in panels], ax, size, 4 if agree(keys) else 2)
+    sheet = open_sheet([{**panel.values, **taken_at} for panel in panels], ax, size, 3 if agree(keys) else 2)
     datasets = [panel.values.get("dataset") for panel in panels]
     for axes, group, dataset in zip(sheet.axes, groups, datasets, strict=True):
         # Panels of one dataset have the same units, and so the same scale.
@@ -83,6 +83,8 @@ def curves_in(panel: Panel, methods: Methods, results: Methods) -> list[Curve]:
             own = {axis: value for axis, value in setting.items() if axis not in panel.values}
             text = phrase(own) if "algorithm" in panel.values else method_at(label, own)
             curves.append(Curve(label, text, look | size, summary))
+    if len(panel.picks) > len(PALETTE):  # colours repeat, so the legend runs in the order of the curves' ends
+        curves.sort(key=lambda curve: -np.nan_to_num(joined([curve], "mean")[-1]))
     return curves
 
 

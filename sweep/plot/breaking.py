@@ -43,7 +43,7 @@ def breakdown_points(
     if tuned is None:
         tuned = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > MAX_ROWS
     if tuned:
-        results = {label: at_tuned(result, methods[label]) for label, result in results.items()}
+        results = at_tuned(results, methods)
     tables = [
         [
             (label, *row)

@@ -31,7 +31,7 @@ from sweep.plot.words import SYMBOLS
 
 Analysis = Callable[[xr.Dataset], xr.Dataset]
 MAX_LINES = 16  # of one method in one panel
-MAX_SHARED_LINES = 10
+MAX_MIXED_LINES = 10  # that differ in method, or in unrelated settings
 
 
 def bias_curves(
@@ -75,7 +75,7 @@ def tuned_curves(
     """Mean bias against ε for all methods together, each at the setting that ``sweep.tune`` chooses."""
     methods = along_epsilon(cubes)
     panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
-    results = {label: at_tuned(bias_curve(cube), cube) for label, cube in methods.items()}
+    results = at_tuned({label: bias_curve(cube) for label, cube in methods.items()}, methods)
     return draw_panels(methods, results, panels, "epsilon", log, ax, [TUNED_NOTE])
 
 
@@ -108,7 +108,7 @@ def every_setting(
     panels = []
     for panel in by_sample(legible, plotted, limit):
         few = {label: pick for label, pick in panel.picks.items() if counts[label] <= FEW_SETTINGS}
-        share = len(few) > 1 and sum(counts[label] for label in few) <= max(MAX_SHARED_LINES, len(few))
+        share = len(few) > 1 and sum(counts[label] for label in few) <= max(MAX_MIXED_LINES, len(few))
         panels += [Panel(panel.values, few)] * share
         for label in panel.picks:
             if not (share and label in few):
@@ -119,11 +119,11 @@ def every_setting(
 
 
 def line_axes(cube: xr.Dataset) -> list[str]:
-    """The setting axes that share a panel: all if they fit, or else the longest and those tied to it."""
+    """The setting axes that share a panel: all if their lines are few, else the longest and its family."""
     axes = setting_axes(cube)
-    return (
-        axes if n_distinct(cube, axes) <= MAX_LINES else family(cube, max(axes, key=cube.sizes.__getitem__))
-    )
+    if n_distinct(cube, axes) <= MAX_MIXED_LINES:
+        return axes
+    return family(cube, max(axes, key=cube.sizes.__getitem__))
 
 
 def thinned(cube: xr.Dataset, axes: list[str]) -> xr.Dataset:

@@ -41,7 +41,8 @@ CAPTIONS = {
     "sample": "The first repeat of the contaminated data, with the truth and each method's estimate.",
     "losses": "Each loss ρ, its influence ψ, and the weight w that it gives a residual.",
 }
-FEW_PANELS = 6
+FEW_PANELS = 10
+FEW_METHODS = 6
 SAMPLE_PANELS = 4  # at the end of a run, where every panel is time that the user waits
 
 
@@ -152,8 +153,11 @@ def suitable(methods: Methods) -> list[str]:
 def within_bounds(kind: str, methods: Methods, limit: int) -> tuple[str, Figure]:
     """A caption and a figure, with values dropped from the longest axes until ``limit`` panels do."""
     chosen: dict[str, list[Any]] = {}
-    if kind == "sample" and len(distances := choices(methods, "distance")) > 1:
+    distances = choices(methods, "distance")
+    if kind == "sample" and len(distances) > 1:
         chosen["distance"] = [min(distances, key=lambda value: abs(value - 6))]  # far, yet in the frame
+    elif kind not in ("distance", "sensitivity") and len(distances) > 3:
+        chosen["distance"] = [distances[index] for index in evenly(len(distances), 3)]
     while True:
         try:
             figure = KINDS[kind](selected(methods, chosen), max_panels=limit)
@@ -163,7 +167,7 @@ def within_bounds(kind: str, methods: Methods, limit: int) -> tuple[str, Figure]
             # Curves of some methods would pass for a comparison of all, which the tuned curves give.
             if len(values) == 1 or (axis == "algorithm" and kind in ("bias", "tuned", "breakdown")):
                 raise
-            kept = min(len(values) - 1, limit if axis == "algorithm" else 3)
+            kept = min(len(values) - 1, FEW_METHODS if axis == "algorithm" else 3)
             positions = range(kept) if isinstance(values[0], str) else evenly(len(values), kept)
             chosen[axis] = [values[index] for index in positions]
     limits = "; ".join(f"{axis} = {', '.join(map(number, values))}" for axis, values in chosen.items())

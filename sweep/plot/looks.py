@@ -42,6 +42,8 @@ def setting_looks(cube: xr.Dataset, settings: Sequence[Values]) -> list[Look]:
         return [own]
     if len(settings) <= FEW_SETTINGS:
         return [own | {"linestyle": DASHES[i], "fillstyle": FILLS[i]} for i in range(len(settings))]
+    fixed = {axis for axis, value in settings[0].items() if all(s.get(axis) == value for s in settings)}
+    settings = [{axis: setting[axis] for axis in setting if axis not in fixed} for setting in settings]
     if len(settings) <= len(NAMED) and all(
         isinstance(v, str) for setting in settings for v in setting.values()
     ):

@@ -1,7 +1,7 @@
 """The contaminated sample, with what is true and what each method made of it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
@@ -79,7 +79,8 @@ def sample(cubes: Cubes, *, features: Features = (), ax: Ax = None, max_panels: 
     counts = [n_distinct(cube, setting_axes(cube)) for cube in methods.values()]
     tuned = max(counts) > 1 if apart else sum(counts) > MAX_FITS
     panels = sample_panels(methods, apart, room(ax, max_panels))
-    fits = {label: first_fits(cube, tuned) for label, cube in methods.items()}
+    fits = {label: first_fits(cube) for label, cube in methods.items()}
+    fits = {label: fit.compute() for label, fit in (at_tuned(fits, methods) if tuned else fits).items()}
     scenes = [scene_of(panel, methods, fits) for panel in panels]
     sheet = open_sheet([panel.values for panel in panels], ax, (2.3, 2.3))
     sources = [{**panel.values, "epsilon": None, "algorithm": None} for panel in panels]
@@ -116,10 +117,9 @@ def sample_panels(methods: Methods, apart: bool, limit: int) -> list[Panel]:
     return at_most(panels, limit)
 
 
-def first_fits(cube: xr.Dataset, tuned: bool) -> xr.Dataset:
+def first_fits(cube: xr.Dataset) -> xr.Dataset:
     fits = cube[[name for name in ESTIMATES if name in cube]]
-    fits = fits.sel(repeat=0) if "repeat" in fits.dims else fits
-    return (at_tuned(fits, cube) if tuned else fits).compute()
+    return fits.sel(repeat=0) if "repeat" in fits.dims else fits
 
 
 def scene_of(panel: Panel, methods: Methods, fits: Methods) -> Scene:
@@ -129,8 +129,9 @@ def scene_of(panel: Panel, methods: Methods, fits: Methods) -> Scene:
         looks = setting_looks(methods[label], [setting for setting, _ in cells])
         for (setting, cell), look in zip(cells, looks, strict=True):
             text = phrase(setting) if "algorithm" in panel.values else method_at(label, setting)
-            marker = MARKERS[len(fitted)] if len(cells) > 1 else look["marker"]
-            fitted.append(Fitted(text, look | {"marker": marker}, cell))
+            fitted.append(Fitted(text, look, cell))
+    if len(fitted) > len(panel.picks):  # centres have no dashes to tell one method's settings apart
+        fitted = [replace(fit, look=fit.look | {"marker": MARKERS[i]}) for i, fit in enumerate(fitted)]
     states = [int(fit.cell["status"]) for fit in fitted]
     remarks = [
         f"{states.count(state)} of {len(states)} fits {word}"

@@ -59,7 +59,7 @@ def room(ax: Ax, max_panels: int) -> int:
 
 
 def open_sheet(
-    titles: Sequence[Values], ax: Ax, size: tuple[float, float] = PANEL, most_columns: int = 4
+    titles: Sequence[Values], ax: Ax, size: tuple[float, float] = PANEL, most_columns: int = 3
 ) -> Sheet:
     if ax is not None:
         return Sheet(list(np.array(ax, object).flat)[: len(titles)], titles, len(titles), None)
@@ -79,7 +79,7 @@ def columns_for(titles: Sequence[Values], most: int) -> int:
         alike = sum(title.get(axis) == value for title in titles)
         if 1 < alike < count and alike <= most and count % alike == 0:
             return alike
-    return 2 if count == 4 else min(count, 3, most)
+    return 2 if count == 4 else min(count, most)
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
@@ -135,7 +135,7 @@ def finish(sheet: Sheet, remarks: Sequence[str], note: str) -> Figure:
         title = phrase({axis: value for axis, value in values.items() if axis not in shared})
         lines = [title, remark] if sheet.size else [title, remark, note]
         text = wrapped("\n".join(lines), max(20, int(ax.bbox.width / figure.dpi * LETTERS_PER_INCH)))
-        ax.set_title(text, loc="left", y=1, pad=5, size=NORMAL, **LITERAL)
+        ax.set_title(text, y=1, pad=5, size=NORMAL, **LITERAL)
     if sheet.size:
         arrange(figure, sheet, sheet.size, phrase(shared), note)
     return figure

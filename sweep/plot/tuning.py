@@ -1,21 +1,33 @@
-"""Reduce a method to its best setting, for figures that have no room for them all."""
+"""Reduce each method to its best setting, for figures that have no room for them all."""
 
 import xarray as xr
 
+from sweep.analysis.breaking import worth_averaging
 from sweep.analysis.cubes import setting_axes
 from sweep.analysis.ranking import best_positions, tune
+from sweep.plot.panels import Methods
 
 TUNED_NOTE = "Each method is at its best setting, by mean bias."
 
 
-def at_tuned(result: xr.Dataset, cube: xr.Dataset) -> xr.Dataset:
-    """``result`` at the best setting for each kind of sample in ``cube``, which its coordinates then name."""
-    if not setting_axes(cube):
-        return result
-    tuned = tune(cube).isel(algorithm=0, drop=True)
+def at_tuned(results: Methods, methods: Methods) -> Methods:
+    """Each result at the settings that the ranking tables choose, which its coordinates then name."""
+    up_to = worth_averaging(methods)
+    return {
+        label: result.isel(best_positions(result, best_settings(methods[label], up_to)))
+        if setting_axes(result)
+        else result
+        for label, result in results.items()
+    }
+
+
+def best_settings(cube: xr.Dataset, up_to: xr.DataArray) -> xr.Dataset:
+    own = {dim: cube[dim].values for dim in up_to.dims if dim in cube.coords}
+    up_to = up_to.max([dim for dim in up_to.dims if dim not in own]).sel(own, drop=True)
+    tuned = tune(cube, up_to=up_to).isel(algorithm=0, drop=True)
     if (tuned["choice"] < 0).any() and "epsilon" in cube.dims:
         # No setting has met every ε yet, so the largest ε with results decides for now.
         each = tune(cube, per_epsilon=True).isel(algorithm=0, drop=True)
         latest = each.isel(epsilon=(each["choice"] >= 0).cumsum("epsilon").argmax("epsilon"), drop=True)
         tuned = tuned.where(tuned["choice"] >= 0, latest)
-    return result.isel(best_positions(result, tuned))
+    return tuned

@@ -17,7 +17,7 @@ Features = Sequence[str | int]
 
 @dataclass(frozen=True)
 class View:
-    """``projection`` is (n_features, 2). Data of one feature are spread out in the order of the rows."""
+    """``projection`` is (n_features, 2). Data of one feature are spread out along y, to be seen."""
 
     projection: Array
     columns: list[int]
@@ -26,7 +26,7 @@ class View:
     def of(self, rows: Array) -> Array:
         places: Array = rows[:, : len(self.projection)] @ self.projection
         if len(self.projection) == 1:
-            places[:, 1] = (np.arange(len(rows)) + 0.5) / max(len(rows), 1)
+            places[:, 1] = (0.5 + 0.618034 * np.arange(len(rows))) % 1  # the golden ratio fills evenly
         return places
 
 
@@ -35,7 +35,7 @@ def cluster_view(clean: Array, truth: Array, names: list[str], features: Feature
     width = clean.shape[1]
     apart = np.nanstd(truth[:, :width], 0) / np.maximum(clean.std(0), 1e-150)
     columns = named_columns(features, names[:width], 2) or sorted(np.argsort(-apart, kind="stable")[:2])
-    labels = names[columns[0]], names[columns[1]] if width > 1 else "order of the rows"
+    labels = names[columns[0]], names[columns[1]] if width > 1 else "(spread out to be seen)"
     return View(np.eye(width)[:, [columns[0], columns[-1]]], columns, labels)
 
 

@@ -22,7 +22,7 @@ def lines(ax):
 
 
 def titles(figure):
-    return [ax.get_title("left") for ax in figure.axes]
+    return [ax.get_title() for ax in figure.axes]
 
 
 def words(figure):
@@ -75,7 +75,7 @@ def test_failed_and_pending_fits_are_marked_and_counted():
     cube = synthetic.cube("m", lambda c: 1 + c.epsilon)
     cube = synthetic.failed(cube, lambda c: (c.epsilon == 0.1) & (c.repeat < 2))
     ax = plot.bias_curves(synthetic.pending(cube, lambda c: c.epsilon == 0.3)).axes[0]
-    assert "× 2 failed, ○ 10 pending of 40" in ax.get_title("left")
+    assert "× 2 failed, ○ 10 pending of 40" in ax.get_title()
     assert (marks(ax, "x"), marks(ax, "o")) == ([0.1], [0.3])
     assert np.isnan(lines(ax)["m"].get_ydata()[-1]) and ax.get_xlim()[1] > 0.3
 
@@ -152,7 +152,7 @@ def test_distance_curves_are_on_log_axes_and_leave_out_samples_with_no_distance(
     applies = {"distance": {"contamination": ["point"]}}
     cube = synthetic.cube("m", lambda c: c.epsilon * c.distance, samples=samples, applies=applies)
     (ax,) = plot.distance_curves(cube).axes
-    assert ax.get_title("left").replace("\n", " ") == "blobs, point outliers, ε = 0.1, m"
+    assert ax.get_title().replace("\n", " ") == "blobs, point outliers, ε = 0.1, m"
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
     np.testing.assert_allclose(lines(ax)["m"].get_xydata(), [(1, 0.1), (1e3, 1e2), (1e6, 1e5)])
 
@@ -182,7 +182,7 @@ def test_the_sample_says_what_lies_off_its_frame():
     cube = synthetic.cube("m", lambda c: 1e6 + c.epsilon).sel(epsilon=0.1)
     cube["sample"] = cube["sample"].where(cube.point != 150, 1e6)
     ax = plot.sample(cube).axes[0]
-    assert "1 outlier off the frame, 1 centre off the frame" in ax.get_title("left").replace("\n", " ")
+    assert "1 outlier off the frame, 1 centre off the frame" in ax.get_title().replace("\n", " ")
     assert ax.get_xlim()[1] < 10
 
 
@@ -243,3 +243,18 @@ def test_figures_draw_into_the_callers_axes(study):
 def test_what_cannot_be_drawn_is_refused_with_the_cause(study, call, message):
     with pytest.raises(SweepError, match=message):
         call(study)
+
+
+def test_an_epsilon_that_breaks_every_setting_does_not_decide_the_best():
+    def bias(c):
+        return xr.where(c.epsilon < 0.3, c.delta, c.distance / c.delta)
+
+    cube = synthetic.cube("m", bias, samples={"distance": [1e3]}, settings={"delta": [0.1, 0.5]})
+    assert list(lines(plot.tuned_curves(cube).axes[0])) == ["m (δ = 0.1)"]
+
+
+def test_the_linear_kernel_is_black_beside_any_other_axis():
+    settings = {"fuzzifier": ["polynomial", "power"], **synthetic.KERNELS}
+    cube = synthetic.cube("m", synthetic.kernel_bias, settings=settings, applies=synthetic.SIGMA_APPLIES)
+    cube = cube.assign_attrs(setting_axes=["kernel", "fuzzifier", "sigma"])
+    assert [lines(ax)["linear kernel"].get_color() for ax in plot.bias_curves(cube).axes] == ["black"] * 2

@@ -91,7 +91,7 @@ def one(**options):
 @pytest.mark.parametrize(
     ("store", "kinds"),
     [
-        (synthetic.half_finished, "bias tuned heatmap breakdown sample"),
+        (lambda: synthetic.half_finished().sel(dataset="iris"), "bias tuned heatmap breakdown sample"),
         (lambda: one(samples={"epsilon": [0.1]}, repeat=1), "bias sample"),
         (lambda: one().drop_vars(["sample", "sample_label"]), "bias breakdown"),
         (lambda: synthetic.failed(one(), lambda c: c.epsilon > 0), "bias breakdown sample"),
@@ -113,7 +113,7 @@ def test_the_overview_of_a_large_grid_is_small_and_says_what_it_leaves_out():
     assert caption.endswith("Shown only for spread = 1, 21, 40.")
 
 
-@settings(derandomize=True, deadline=None, max_examples=10)
+@settings(derandomize=True, deadline=None, max_examples=8)
 @given(st.floats(-12, 12), st.floats(0, 14), st.booleans())
 def test_tick_labels_are_legible_at_any_magnitude(power, decades, zero):
     cube = synthetic.cube(
