@@ -29,6 +29,11 @@ def require_non_negative(X: Floats, method: str) -> None:
         )
 
 
+def unit_of(features: Floats) -> float:
+    """Solvers see the features divided by this, so their floors are relative and nothing overflows."""
+    return float(max(features.max(), -features.min())) or 1.0
+
+
 def factorise(
     X: Floats,
     starts: Floats,
@@ -39,8 +44,13 @@ def factorise(
     kernel: Kernel | None = None,
     preimage: Preimage = "mean",
 ) -> Fit:
-    """The best factorisation of ``features``, by default X. Each start is a partition and its means."""
+    """The best factorisation of ``features``, by default X. Each start is a partition and its means.
+
+    ``norm`` measures the basis vectors, and is also the power of the data's unit in the objective.
+    """
     features = X if features is None else features
+    unit = unit_of(features)
+    features = features / unit
     n_clusters, n_features = starts.shape[1], features.shape[1]
     blocks = to_blocks(features, n_clusters)
 
@@ -52,7 +62,8 @@ def factorise(
         terms = read_rows(blocks[:, n_features:], len(X)) * np.linalg.norm(basis, norm, axis=1)[:, None]
         return outcome, terms, partition
 
-    outcome, terms, partition = min(map(run, nearest_partitions(X, starts)), key=lambda run: run[0][0])
+    runs = map(run, nearest_partitions(X, starts))
+    (objective, n_iter, converged), terms, partition = min(runs, key=lambda run: run[0][0])
     totals = terms.sum(axis=0)
     lengths = np.sqrt(np.vecdot(features, features))
     explained = (totals > NEGLIGIBLE * lengths) & (lengths > 0)
@@ -60,4 +71,5 @@ def factorise(
     labels = np.where(explained, memberships.argmax(axis=0), -1)
     # A basis vector that no point uses keeps the centre that it started with.
     weights = np.where(memberships.any(axis=1, keepdims=True), memberships, one_hot(partition, n_clusters))
-    return Fit(centers_of(X, weights, kernel or Linear(), preimage), labels, memberships.T, *outcome)
+    centers = centers_of(X, weights, kernel or Linear(), preimage)
+    return Fit(centers, labels, memberships.T, objective * unit**norm, n_iter, converged)

@@ -13,7 +13,7 @@ from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, 
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
-from algorithms.factorisation.clusters import factorise
+from algorithms.factorisation.clusters import factorise, unit_of
 from algorithms.factorisation.least_squares import descend
 from algorithms.kernel_methods.gram import Factor, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import Preimage, one_hot
@@ -54,6 +54,7 @@ def convex_nmf(
         features = shared(points, ("square root", kernel), lambda: _square_root(gram.values))
     lengths = np.sqrt(np.vecdot(features, features))
     cone = features / np.where(lengths > 0, lengths, 1.0)[:, None]
+    lengths /= unit_of(features)
 
     def solve(blocks: Floats, basis: Floats, partition: Labels) -> tuple[float, int, bool]:
         members = one_hot(partition, n_clusters)

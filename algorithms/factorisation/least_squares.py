@@ -13,6 +13,7 @@ from algorithms.core.products import add_products, combine
 from algorithms.factorisation.momentum import leap, room_for
 
 ROUNDING = 1e-15  # of ‖X‖²: smaller changes of the objective cannot be seen
+UNUSED = 1e-100  # the squared length below which a row of H or a column of W counts as 0
 
 
 @compiled
@@ -52,7 +53,7 @@ def _update_coefficients(blocks: Floats, basis: Floats, moments: Floats) -> None
     for i in range(n_clusters):  # the best column i is (X Hᵢᵀ − Σ Wₗ HₗHᵢᵀ)/‖Hᵢ‖², over l ≠ i
         add_products(basis, basis[i], recipes[i, n_features:])
         length = recipes[i, n_features + i]
-        inverse = 1 / length if length > 1e-300 else 0.0
+        inverse = 1 / length if length > UNUSED else 0.0
         for f in range(n_features):
             recipes[i, f] = basis[i, f] * inverse
         for other in range(n_clusters):
@@ -75,7 +76,7 @@ def _update_coefficients(blocks: Floats, basis: Floats, moments: Floats) -> None
 def _best_row(moments: Floats, basis: Floats, i: int, target: Floats) -> None:
     """Write the unconstrained best row i of H. If no point uses it, that is the row as it is."""
     overlaps = moments[i, len(target) :]
-    inverse = 1 / overlaps[i] if overlaps[i] > 1e-300 else 0.0
+    inverse = 1 / overlaps[i] if overlaps[i] > UNUSED else 0.0
     combine(overlaps, basis, target)
     for f in range(len(target)):
         target[f] = basis[i, f] + (moments[i, f] - target[f]) * inverse

@@ -41,16 +41,13 @@ def plsa(
     """
     points = as_points(X)
     require_non_negative(points, "plsa")
-    unit = float(points.max()) or 1.0  # the floor is relative to this
 
     def solve(blocks: Floats, basis: Floats, _: Labels) -> tuple[float, int, bool]:
         blocks[:, points.shape[1] :] += BACKGROUND
         basis += BACKGROUND * basis.mean(axis=0) + FLOOR
-        divergence, n_iter, converged = _descend(blocks, basis, int(max_iter), float(tol))
-        return divergence * unit, n_iter, converged
+        return _descend(blocks, basis, int(max_iter), float(tol))
 
-    centers = starts(points, n_clusters, init, n_init, rng)
-    return factorise(points, centers, solve, norm=1, features=points / unit)
+    return factorise(points, starts(points, n_clusters, init, n_init, rng), solve, norm=1)
 
 
 @compiled

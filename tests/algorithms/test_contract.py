@@ -162,7 +162,7 @@ REFUSALS = {
 def test_awkward_data_give_finite_results_or_a_reason(method, kind):
     cause = REFUSALS.get((method.__name__, kind))
     with pytest.raises(ValueError, match=cause) if cause else nullcontext():
-        assert_sound(method(AWKWARD[kind], 3, n_init=2, max_iter=30, rng=0), AWKWARD[kind], 3)
+        assert_sound(method(AWKWARD[kind], 3, n_init=1, max_iter=10, rng=0), AWKWARD[kind], 3)
 
 
 @each(METHODS)

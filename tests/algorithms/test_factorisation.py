@@ -116,3 +116,9 @@ def test_svd_kmeans_finds_clusters_that_noisy_features_hide_from_kmeans():
     X[:, :3] += 4 * np.eye(3)[TRUTH[:150]]
     assert adjusted_rand_score(TRUTH[:150], svd_kmeans(X, 3, rng=0).labels) > 0.85
     assert adjusted_rand_score(TRUTH[:150], kmeans(X, 3, rng=0).labels) < 0.6
+
+
+@pytest.mark.parametrize("method", [nmf, plsa, semi_nmf, convex_nmf])
+def test_values_hundreds_of_orders_apart_do_not_overflow(method):
+    fit = method(np.vstack([IRIS * 1e-100, np.full(4, 1e140)]), 3, rng=0)
+    assert np.isfinite([fit.objective, *fit.centers.flat]).all()
