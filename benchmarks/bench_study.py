@@ -7,42 +7,24 @@ iterations. Ours is the faster of two runs. Memory is the peak proportional set 
 a run of its own. Compile time is what an empty cache adds to a run.
 """
 
-import contextlib
 import itertools
 import os
 import pickle
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 import sweep
 from algorithms.core.seeding import starts
+from benchmarks.processes import SWEEP, wall_seconds
 from benchmarks.timing import Bound, Ratio
 from sweep.config.reading import read_config
 from sweep.plan.resolving import resolve
 
 ALGORITHMS = ("kernel_kmeans", "symnmf")
 EQUAL = 1e-6  # objectives that differ by a smaller share count as equal
-
-
-def run(command, environment, watch=False):
-    """Wall seconds and, if ``watch``, the peak bytes of the process and its descendants."""
-    began, peak = time.perf_counter(), 0
-    root = Path(__file__).parent.parent
-    with psutil.Popen(command, env=os.environ | environment, cwd=root, stdout=subprocess.DEVNULL) as process:
-        while watch and process.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                tree = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_full_info().pss for member in tree))
-            time.sleep(0.1)
-        if process.wait():
-            raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - began, peak
 
 
 def jobs(config, cube):
@@ -76,30 +58,26 @@ def comparison(name, cube, theirs):
 def rows(config="kernel_robustness"):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        environment = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        environment, peaks = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}, []
 
-        def ours(store, watch=False):
-            command = [Path(sys.executable).with_name("sweep"), "run", config, "--store", folder / store]
-            return run(command, environment, watch)
+        def ours(store, watch=None):
+            return wall_seconds(SWEEP, "run", config, "--store", folder / store, watch=watch, env=environment)
 
-        first, _ = ours("first.zarr")
-        warm = min(ours(store)[0] for store in ("second.zarr", "third.zarr"))
-        _, peak = ours("watched.zarr", watch=True)
+        def weigh(process):
+            peaks.append(sum(each.memory_full_info().pss for each in (process, *process.children(True))))
+
+        first = ours("first.zarr")
+        warm = min(ours(store) for store in ("second.zarr", "third.zarr"))
+        ours("watched.zarr", weigh)
 
         cubes = sweep.load(folder / "second.zarr")
         (folder / "jobs").write_bytes(pickle.dumps(list(jobs(config, cubes["symnmf"]))))
-        script = [
-            sys.executable,
-            "-m",
-            "benchmarks.peers.study_script",
-            folder / "jobs",
-            folder / "results.npy",
-        ]
-        theirs, _ = run(script, {})
+        script = "benchmarks.peers.study_script"
+        theirs = wall_seconds(sys.executable, "-m", script, folder / "jobs", folder / "results.npy")
         results = np.load(folder / "results.npy")
 
         yield Ratio(f"the study, {results[..., 0].size:,} fits", "NumPy + joblib", warm, theirs, 20)
-        yield Bound("peak memory of all processes", peak / 1e9, "GB", 1.5)
+        yield Bound("peak memory of all processes", max(peaks) / 1e9, "GB", 1.5)
         yield Bound("compiling, on the first run ever", first - warm, "s", 30)
         for column, name in enumerate(ALGORITHMS):
             yield comparison(name, cubes[name], results[:, :, column])

@@ -1,12 +1,16 @@
 """A user's code: loading it from a file or module, and packing it for workers that cannot see it."""
 
 import importlib
+import io
+import linecache
+import marshal
 import sys
 import sysconfig
 import traceback
 from functools import cache, reduce
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
 import cloudpickle
 
@@ -69,8 +73,24 @@ def _run_file(file: Path) -> ModuleType:
     return module
 
 
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Sends code with its file's name and lines, which cloudpickle leaves out and tracebacks need."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            return _unpack_code, (marshal.dumps(value), linecache.getlines(value.co_filename))
+        return super().reducer_override(value)
+
+
+def _unpack_code(packed: bytes, lines: list[str]) -> CodeType:
+    code: CodeType = marshal.loads(packed)
+    linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
+    return code
+
+
 def pack(payload: object) -> bytes:
     """Pickle with the user's own modules by value."""
+    linecache.checkcache()
     registered = cloudpickle.list_registry_pickle_by_value()
     modules = [
         module
@@ -81,7 +101,8 @@ def pack(payload: object) -> bytes:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(payload))
+        _Packer(packed := io.BytesIO()).dump(payload)
+        return packed.getvalue()
     except Exception as error:
         raise SweepError(
             f"Your functions cannot be sent to workers: {error}. "

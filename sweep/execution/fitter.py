@@ -23,7 +23,7 @@ def serve(channel: int, clock_file: int, parent: int) -> None:
     """Answer each request ``(packed study or None, cells, deadline)`` with an Outcome or an error's text."""
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     faulthandler.enable(clock_file, all_threads=False)
-    faulthandler.register(signal.SIGUSR1, clock_file, all_threads=True)
+    faulthandler.register(signal.SIGUSR1, clock_file, all_threads=False)
     warnings.simplefilter("ignore")  # thousands of fits would repeat them; sweep.replay shows them
     connection, clock = Connection(channel), Clock(clock_file)
     event.register("numba:compiler_lock", _Listener(clock.stop, clock.resume))

@@ -151,6 +151,7 @@ class Fitter:
         if self._clock.position < 0:
             raise SweepError(f"cannot start fitting: its process {ending}.")
         self._file.seek(HEADER_BYTES)
-        trace = self._file.read().decode(errors="replace").partition("\nExtension modules")[0]
+        stack = self._file.read().decode(errors="replace")
+        trace = stack.partition(f'  File "{Path(__file__).parents[1]}/')[0]  # up to the engine's own frames
         message = cause or f"Crash: the fit's process {ending}"
         return Loss(int(cells[self._clock.position]), message, trace, is_certain=cause is not None)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -24,7 +25,8 @@ def installed() -> str:
     home = Path(__file__).parents[2]
     sources = sorted(path for name in ("algorithms", "sweep") for path in (home / name).rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return f"robust-sweep {version('robust-sweep')} (sources {digest[:8]})"
+    python = "{}.{}".format(*sys.version_info)  # functions travel as bytecode
+    return f"robust-sweep {version('robust-sweep')} (sources {digest[:8]}) on Python {python}"
 
 
 def check_version(expected: str, name: str, found: object) -> None:

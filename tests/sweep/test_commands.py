@@ -109,4 +109,4 @@ def test_imports_stay_light(code, unwanted):
 
 def test_help_names_every_command():
     printed = command("--help").stdout
-    assert all(f"  {name} " in printed for name in "run plan init status plot report export list".split())
+    assert all(f"  {name} " in printed for name in ["run", "plan", "init", "status", "plot", "report", "export", "list"])

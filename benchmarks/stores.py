@@ -1,0 +1,52 @@
+"""Large stores, filled by the real driver from ready results instead of workers."""
+
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+from sweep.config.reading import read_config
+from sweep.driver import execute
+from sweep.execution.workers import Where
+from sweep.plan.outcomes import Outcome
+from sweep.plan.variables import DONE
+from sweep.progress import Progress
+
+SIGMAS, EPSILONS, ALGORITHMS = 50, 10, ("kernel_kmeans", "symnmf")
+
+
+def filled_store(path: Path, n_cells: int) -> None:
+    """Two cubes over ε × repeat × σ on iris, with random numbers, which do not compress, in every float."""
+    grid = {
+        "dataset": "iris",
+        "algorithm": list(ALGORITHMS),
+        "epsilon": {"linspace": [0, 0.45, EPSILONS]},
+        "sigma": {"geomspace": [0.01, 100, SIGMAS]},
+        "repeat": n_cells // (SIGMAS * EPSILONS * len(ALGORITHMS)),
+    }
+    with mock.patch("sweep.driver.open_workers", _ready_results):
+        execute(read_config({"grid": grid}), path, Where(), False, [], Progress(shown=False))
+
+
+@contextmanager
+def _ready_results(*_):
+    rng = np.random.default_rng(0)
+
+    def compute(study, backlog):
+        while backlog.left:
+            outcome = Outcome.empty(study, backlog.take(1))
+            for results in outcome.results.values():
+                columns = results.columns
+                for column in columns.values():
+                    if column.dtype.kind == "f":
+                        rng.random(out=column, dtype=column.dtype)
+                epsilon = results.samples * EPSILONS // study.layouts[0].n_samples / 20
+                columns["bias"] += epsilon * np.abs(results.settings - SIGMAS / 2) / 4
+                columns["bias_limit"][:], columns["n_clean"][:], columns["n_found"][:] = 1, 150, 3
+                columns["status"][:], columns["converged"][:] = DONE, True
+            outcome.seconds = outcome.n_fits * 1e-5
+            backlog.settle(outcome)
+            yield outcome
+
+    yield compute
