@@ -105,7 +105,8 @@ def add_legends(sheet: Sheet, keys: Sequence[Key]) -> None:
                 add_legend(sheet, ax, key)
         elif fullest != above:
             above = fullest
-            add_legend(sheet, axes[-1], fullest)
+            last = max((index for index, key in enumerate(row) if key), default=0)
+            add_legend(sheet, axes[last], fullest)
 
 
 def add_legend(sheet: Sheet, ax: Axes, key: Key) -> None:

@@ -258,3 +258,8 @@ def test_the_linear_kernel_is_black_beside_any_other_axis():
     cube = synthetic.cube("m", synthetic.kernel_bias, settings=settings, applies=synthetic.SIGMA_APPLIES)
     cube = cube.assign_attrs(setting_axes=["kernel", "fuzzifier", "sigma"])
     assert [lines(ax)["linear kernel"].get_color() for ax in plot.bias_curves(cube).axes] == ["black"] * 2
+
+
+def test_a_legend_stands_beside_a_panel_that_it_describes(study):
+    figure = plot.bias_curves({label: study[label].sel(dataset="iris") for label in ("symnmf", "kmeans")})
+    assert [ax.get_legend() is not None for ax in figure.axes] == [True, False]
