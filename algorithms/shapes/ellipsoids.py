@@ -28,7 +28,7 @@ def gustafson_kessel(
 ) -> Fit:
     """Fuzzy clustering into ellipsoids of any orientation and equal volume."""
     X = as_points(X)
-    shape = Shape(_refit_on, codimension=X.shape[1])
+    shape = Shape(_refit_on, codimension=X.shape[1], minimal=X.shape[1] + 1, subset_share=0.5)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
 

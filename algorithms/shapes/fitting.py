@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.noise import Delta, auto_delta, cluster_radius, probes
-from algorithms.core.seeding import Init, require_distinct, starts
+from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
 from algorithms.fuzzifiers import Fuzzifier, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Refit, as_fit, reweigh, settle
@@ -29,14 +30,16 @@ class Shape:
     refit_on: takes ``columns``, the points less ``origin`` with a feature to a row, and ``origin``.
     codimension: the number of directions in which a point can miss its prototype.
     degree: √d is a length to this power.
-    minimal: how many points determine a prototype; 0 if centres make good starts.
+    minimal: how many points determine a prototype.
+    subset_share: the share of the "robust" starts that are fits to subsets; the others are centres.
     ranks_by_geometry: whether the objective is a poor judge of which start found the true shapes.
     """
 
     refit_on: Callable[[Floats, Floats], Refit]
     codimension: int
     degree: int = 1
-    minimal: int = 0
+    minimal: int = 1
+    subset_share: float = 1.0
     ranks_by_geometry: bool = False
 
 
@@ -60,11 +63,7 @@ def fit_shape(
         raise ValueError("shells take the fourth power of the data, which is out of range: rescale the data")
     refit = shape.refit_on(columns, origin)
 
-    if shape.minimal and isinstance(init, str) and init == "robust":
-        first = _subset_starts(shape, X, origin, n_clusters, n_init, rng)
-    else:
-        reach = None if delta is None else auto_delta(X, n_clusters)  # ``delta`` may not be Euclidean
-        first = _center_starts(X, starts(X, n_clusters, init, n_init, rng), g, reach)
+    first = _starts(shape, X, origin, n_clusters, g, delta, init, n_init, rng)
     score = _geometric_score(refit, first) if shape.ranks_by_geometry else None
 
     if delta != "auto":
@@ -77,20 +76,40 @@ def fit_shape(
     return as_fit(refit, settle(refit, [pilot.state], g, final, max_iter, tol), g, final, tol)
 
 
-def _center_starts(X: Floats, seeds: Floats, g: Fuzzifier, delta: float | None) -> Starts:
-    return lambda: (reweigh(squared_distances(centers, X), g, delta) for centers in seeds)
+def _starts(
+    shape: Shape,
+    X: Floats,
+    origin: Floats,
+    n_clusters: int,
+    g: Fuzzifier,
+    delta: Delta | None,
+    init: Init,
+    n_init: int,
+    rng: Rng,
+) -> Starts:
+    """From centres or, in the shape's share of the "robust" starts, from fits to subsets."""
+    robust = isinstance(init, str) and init == "robust"
+    n_subsets = int(shape.subset_share * n_init) if robust else 0
+    generator = np.random.default_rng(rng) if robust else rng
+    seeds = starts(X, n_clusters, init, n_init, generator)[n_subsets:]
+    reach = None if delta is None else auto_delta(X, n_clusters)  # ``delta`` may not be Euclidean
+    subsets = _subsets(shape, X, origin, n_clusters, n_subsets, generator) if n_subsets else ()
+    return lambda: chain(
+        (reweigh(squared_distances(centers, X), g, reach) for centers in seeds),
+        (indicators(members, len(X)) for members in subsets),
+    )
 
 
-def _subset_starts(shape: Shape, X: Floats, origin: Floats, n_clusters: int, n_init: int, rng: Rng) -> Starts:
-    require_distinct(X, n_clusters)
+def _subsets(shape: Shape, X: Floats, origin: Floats, n_clusters: int, count: int, rng: Rng) -> Labels:
     rows, seed = probes(len(X), n_clusters), np.random.default_rng(rng).bit_generator.random_raw()
 
     def choose() -> Labels:
         refit = shape.refit_on(transposed(X[rows] - origin), origin)
-        return rows[choose_subsets(X[rows], refit, shape.minimal, n_clusters, n_init, seed)]
+        return rows[choose_subsets(X[rows], refit, shape.minimal, n_clusters, count, seed)]
 
-    subsets = shared(X, ("subsets", shape.degree, shape.minimal, n_clusters, n_init, seed), choose)
-    return lambda: (indicators(members, len(X)) for members in subsets)
+    return shared(
+        X, ("subsets", shape.degree, shape.codimension, shape.minimal, n_clusters, count, seed), choose
+    )
 
 
 def _reach(fits: Iterable[Floats], codimension: int) -> float:

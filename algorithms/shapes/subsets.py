@@ -1,37 +1,48 @@
-"""Starts for thin shapes, which may cross or share a centre, so that points make poor starts.
+"""Starts for shapes that may cross, lie side by side or share a centre, so that points make poor starts.
 
 Many candidates are fitted to a few points each, and sharpened by refits to their closest points. A start is a
 set of candidates that between them pass close to the most points.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats, Labels
 from algorithms.fuzzy.prototypes import Refit
 
+ROUNDS = 3
 CAP = 16.0  # a point is missed beyond this multiple of the thinnest candidate's d
 
 
 def choose_subsets(X: Floats, refit: Refit, minimal: int, n_clusters: int, n_init: int, seed: int) -> Labels:
     """(n_init, n_clusters, size): the rows of X to which each first prototype is fitted."""
-    generator = np.random.default_rng(seed)
-    size = min(max(len(X) // (2 * n_clusters), minimal + 1), len(X))
+    generator, n = np.random.default_rng(seed), len(X)
+    size = min(max(n // (2 * n_clusters), minimal + 1), n)
     # A larger subset is less often from one cluster, so it takes more tries, as far as their cost allows.
-    count = n_clusters * max(min(40 * minimal, 10_000 // minimal**2), 4)
-
-    def distances_of(members: Labels) -> Floats:
-        # An algebraic distance would flatter small and narrow shells.
-        return refit(indicators(members, len(X))).geometric()
-
-    distances = distances_of(_local_subsets(X, count, minimal + 1, generator))
-    for _ in range(min(minimal + 3, 8)):
-        members = np.argpartition(distances, size - 1, axis=1)[:, :size]
-        distances = distances_of(members)
-    thickness = np.partition(distances, size - 1, axis=1)[:, size - 1]
-    cap = CAP * thickness.min(where=thickness > 0, initial=thickness.max())
+    tries = max(min(12 * minimal, 3000 // minimal**2), 2)
+    members, distances = np.empty((0, size), np.int64), np.empty((0, n))
+    taken = np.zeros((n_clusters, n), dtype=bool)
+    for _ in range(ROUNDS):
+        avoided = taken.repeat(tries, axis=0)
+        subsets = _local_subsets(X, avoided, minimal + 1, generator)
+        for _ in range(min(minimal + 3, 8)):
+            subsets = np.where(avoided, np.inf, _distances(refit, subsets, n)).argpartition(size - 1)[
+                :, :size
+            ]
+        members, distances = (
+            np.vstack([members, subsets]),
+            np.vstack([distances, _distances(refit, subsets, n)]),
+        )
+        thickness = np.take_along_axis(distances, members, axis=1).max(axis=1)
+        cap = CAP * thickness.min(where=thickness > 0, initial=thickness.max())
+        # The next round seeks a better candidate for each cluster among the points that the others miss.
+        covered = distances[_cover(distances, n_clusters, cap)] < cap
+        taken = covered.sum(axis=0) > covered
+        taken[(~taken).sum(axis=1) < size] = False
     # Each start after the first sees a random half of the candidates, or all would be alike.
+    count = len(members)
     pools = [generator.permutation(count)[: count // 2 if start else count] for start in range(n_init)]
     return members.take([pool[_cover(distances[pool], n_clusters, cap)] for pool in pools], axis=0)
 
@@ -43,12 +54,20 @@ def indicators(members: Labels, n: int) -> Floats:
     return weights
 
 
-def _local_subsets(X: Floats, count: int, size: int, generator: np.random.Generator) -> Labels:
-    """Points drawn from the neighbours of a random point, in neighbourhoods of every size."""
-    anchors = generator.integers(len(X), size=count)
-    neighbours = np.argsort(squared_distances(X[anchors], X), axis=1)
-    reach = np.geomspace(min(2 * size, len(X)), len(X), count)
-    picks = (generator.random((count, size)) * reach[:, None]).astype(np.int64)
+def _distances(refit: Refit, members: Labels, n: int) -> Floats:
+    """An algebraic distance would flatter small and narrow shells."""
+    return refit(indicators(members, n)).geometric()
+
+
+def _local_subsets(
+    X: Floats, avoided: NDArray[np.bool_], size: int, generator: np.random.Generator
+) -> Labels:
+    """For each row of ``avoided``, some of the other points, from a random neighbourhood of random size."""
+    anchors = np.where(avoided, -1, generator.random(avoided.shape)).argmax(axis=1)
+    neighbours = np.where(avoided, np.inf, squared_distances(X[anchors], X)).argsort()
+    most = (~avoided).sum(axis=1, keepdims=True)
+    reach = most * np.minimum(2 * size / most, 1) ** generator.random(most.shape)
+    picks = (generator.random((len(avoided), size)) * reach).astype(np.int64)
     return np.take_along_axis(neighbours, picks, axis=1)
 
 

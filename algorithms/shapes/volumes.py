@@ -39,7 +39,7 @@ def adaptive_volumes(
     ``exponent`` is l. Near 0 this is fuzzy c-means; the larger it is, the more the sizes matter.
     """
     X = as_points(X)
-    shape = Shape(partial(_refit_on, float(exponent)), codimension=X.shape[1])
+    shape = Shape(partial(_refit_on, float(exponent)), codimension=X.shape[1], subset_share=0)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
 
