@@ -32,8 +32,8 @@ use = "trivial.py:trivial"
 TRIVIAL = "def trivial(X, n_clusters, *, shift):\n    return X[: 50 * n_clusters : 50] + shift\n"
 RUN = "import sys, sweep; sweep.run(*sys.argv[1:3], workers=int(sys.argv[3]) or None)"
 MINUTE_LONG = {
-    "many samples": 'dataset = "gaussians"\nepsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 500',
-    "one sample": 'dataset = "gaussians"\nn_points = 1500\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 400] }',
+    "many samples": "epsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 500",
+    "one sample": "n_points = 1500\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 400] }",
 }
 
 
@@ -61,7 +61,7 @@ def cost_per_cell(folder, n_cells=200_000):
 
 
 def large_grid(folder, n_cells):
-    """Seconds in all and until the first results are stored, the driver's peak bytes, and a rerun's seconds."""
+    """Seconds in all and until results are first stored, the driver's peak bytes, and a rerun's seconds."""
     command = (SWEEP, "run", cheap_config(folder, n_cells)[0], "--store", folder / f"{n_cells}.zarr")
     began, firsts, peaks = time.perf_counter(), [], []
 
@@ -92,7 +92,7 @@ def scaling(folder):
 def two_workers(folder):
     for name, grid in MINUTE_LONG.items():
         config = folder / f"{name}.toml"
-        config.write_text(f'[grid]\nalgorithm = "symnmf"\nscale = "minmax"\n{grid}')
+        config.write_text(f'[grid]\ndataset = "gaussians"\nalgorithm = "symnmf"\nscale = "minmax"\n{grid}')
         two, one = (through_python(config, folder / f"{name}{n}.zarr", n) for n in (2, 1))
         yield Ratio(f"two workers, SymNMF on {name}", "one worker", two, one, 1.8)
 

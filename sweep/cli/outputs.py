@@ -25,7 +25,7 @@ def write_plot(store: str, kind: str, selections: list[str], output: Path | None
         dim, equals, values = (part.strip() for part in given.partition("="))
         if not (dim and equals and values):
             raise SweepError(f"--sel {given}: write DIM=VALUE, as in --sel dataset=iris.")
-        labels = {*cubes.children, *(str(v) for c in cubes.leaves if dim in c.dims for v in c[dim].values)}
+        labels = {*cubes.children, *(str(v) for c in cubes.leaves if dim in c.coords for v in c[dim].values)}
         selection.setdefault(dim, []).extend(
             [values] if values in labels else map(str.strip, values.split(","))
         )

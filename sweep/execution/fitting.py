@@ -1,8 +1,8 @@
 """Computing cells: sample, fit, measurements. What neighbouring cells have in common is made once."""
 
 import copy
-import math
 import traceback
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from sweep.config.values import Value, text
 from sweep.data.dataset import Dataset
 from sweep.data.sample import Sample
 from sweep.execution.clock import Clock
-from sweep.execution.measuring import Row, Truth, measure_clustering, measure_regression
+from sweep.execution.measuring import Truth, measure
 from sweep.execution.returns import as_fit, as_regression_fit
 from sweep.plan.cells import Ints
 from sweep.plan.layout import Layout
@@ -80,67 +80,54 @@ class Bench:
         study, clock = self._study, self._clock
         outcome = Outcome.empty(study, cells)
         filled = dict.fromkeys(outcome.results, 0)
-        previewed = -1
-        began = clock.now()
-        for position, cell in enumerate(cells.tolist()):
-            if clock.begin(position) - began > deadline and position:
-                outcome.leftover = cells[position:]
-                break
-            sample, column = divmod(cell, study.width)
-            layout, _ = self._setting(column)
-            row = filled[layout.algorithm]
-            filled[layout.algorithm] += 1
-            try:
-                case = self._case(sample)
-                if sample != previewed and case.at["repeat"] == 0 and has_previews(layout):
-                    outcome.previews[sample], previewed = _preview(case.sample, layout), sample
-                values = self._measure(case, column)
-            except (Exception, SystemExit) as error:
-                outcome.fail(study, cell, row, f"{type(error).__name__}: {error}", _users_traceback(error))
-            else:
-                _record(outcome.results[layout.algorithm].columns, row, values)
+        began, current = clock.now(), -1
+        # Inside this loop every microsecond shows in the cost of a cheap cell.
+        with ExitStack() as shared:
+            for position, cell in enumerate(cells.tolist()):
+                if clock.begin(position) - began > deadline and position:
+                    outcome.leftover = cells[position:]
+                    break
+                sample, column = divmod(cell, study.width)
+                layout = self._setting(column)[0]
+                row = filled[layout.algorithm]
+                filled[layout.algorithm] = row + 1
+                try:
+                    if sample != current:
+                        shared.close()
+                        case, current = self._case(sample), sample
+                        shared.enter_context(sharing(case.memo))
+                        if case.at["repeat"] == 0 and has_previews(layout):
+                            outcome.previews[sample] = _preview(case.sample, layout)
+                    self._fill(case, layout, column, outcome.results[layout.algorithm].columns, row)
+                except (Exception, SystemExit) as error:
+                    outcome.fail(
+                        study, cell, row, f"{type(error).__name__}: {error}", _users_traceback(error)
+                    )
         outcome.results = {
             name: outcome.results[name].first(count) for name, count in filled.items() if count
         }
         outcome.seconds = clock.now() - began
         return outcome
 
-    def _measure(self, case: _Case, column: int) -> Row:
-        layout, sample = self._setting(column)[0], case.sample
-        method = self._method(column, tuple([(dim, case.at[dim]) for dim in layout.sample_axes_read]))
-        with sharing(case.memo):
-            began = self._clock.now()
-            fit = method.fit(sample, case.seed)
-            seconds = self._clock.now() - began
+    def _fill(self, case: _Case, layout: Layout, column: int, into: Columns, row: int) -> None:
+        read = layout.sample_axes_read and tuple((dim, case.at[dim]) for dim in layout.sample_axes_read)
+        method, sample = self._method(column, read), case.sample
+        began = self._clock.now()
+        fit = method.fit(sample, case.seed)
+        into["seconds"][row] = self._clock.now() - began
         truth = case.truth
         if truth is None:
             fit = copy.deepcopy(fit)  # a function may reuse its arrays in the next call
             truth = self._clean_fit(case, method, fit)
-        row = measure_clustering(fit, truth) if isinstance(fit, Fit) else measure_regression(fit, truth)
-        if len(truth.parameters) > layout.sizes.get(
-            "cluster", math.inf
-        ):  # more than repeat 0 of the data promised
-            for name in row.keys() & {"centers", "true_centers", "jaccard", "conics"}:
-                row[name] = row[name][: layout.sizes["cluster"]]
-        if "centers_from_labels" in layout.extras:
-            row["centers_from_labels"] = getattr(fit, "centers_from_labels", False)
+        measure(fit, truth, into, row)
         for name in layout.metrics:
             key = f"metric.{name}"
-            arguments = self._study.arguments(layout, key, {})
-            row[name] = _number(
-                key, self._study.functions[key].call(*copy.deepcopy((sample, fit)), **arguments)
+            metric, arguments = self._study.functions[key], self._study.arguments(layout, key, {})
+            into[name][row] = _number(
+                key, call_seeded(metric, case.seed, copy.deepcopy((sample, fit)), arguments)
             )
-        row.update(
-            status=DONE,
-            bias_limit=truth.bias_limit,
-            objective=float(fit.objective),
-            n_iter=np.int32(fit.n_iter),
-            converged=bool(fit.converged),
-            seconds=seconds,
-            n_clean=len(sample.clean.X),
-            n_outliers=sample.n_outliers,
-        )
-        return row
+        into["n_clean"][row], into["n_outliers"][row] = len(sample.clean.X), sample.n_outliers
+        into["status"][row] = DONE
 
     def _clean_fit(self, case: _Case, method: Method, fit: Fit | RegressionFit) -> Truth:
         """Without labels, the truth is what the same method makes of the clean points."""
@@ -175,15 +162,6 @@ class Bench:
     def _make_method(self, column: int, read: Pairs) -> Method:
         layout, setting = self._setting(column)
         return Method(self._study, layout, self._study.arguments(layout, layout.root, dict(read) | setting))
-
-
-def _record(columns: Columns, row: int, values: Row) -> None:
-    for name, value in values.items():
-        column = columns[name]
-        if column.ndim == 1 or value.size == column[row].size:
-            column[row] = value
-        else:
-            put(column, row, value)
 
 
 def _number(key: str, value: Any) -> float:

@@ -3,17 +3,17 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import assign_nearest, squared_distances, transposed
+from algorithms.core.distances import assign_nearest, nearest_centers, squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels, RegressionFit
 from sweep.data.dataset import Dataset
+from sweep.execution.matching import agreement, best_matches
+from sweep.plan.variables import Columns, put
 
-Row = dict[str, Any]
+_NO_LABELS, _NO_COSTS = np.empty(0, np.int64), np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Truth:
 
     @cached_property
     def classes(self) -> Labels:
-        return _labels(self.labels, self.parameters, self.columns)
+        return nearest_centers(self.clean.X, self.parameters)[0] if self.labels is None else self.labels
 
     @cached_property
     def bias_limit(self) -> float:
@@ -49,87 +49,59 @@ class Truth:
         return math.sqrt(gaps.min()) / 2
 
 
-def measure_regression(fit: RegressionFit, truth: Truth) -> Row:
-    return {"bias": math.dist(fit.coef, truth.parameters), "coef": fit.coef, "true_coef": truth.parameters}
-
-
-def measure_clustering(fit: Fit, truth: Truth) -> Row:
-    outlines, row = truth.clean.outlines, {}
-    shapes = None if outlines is None else fit.shapes
-    if shapes is None or outlines is None:
-        costs = squared_distances(truth.parameters, fit.centers)
-    else:  # from the true outline to the fitted shape, whatever the sign or scale of its parameters
-        costs = np.array([shapes.squared_distances(outline).mean(axis=0) for outline in outlines])
-    matches, bias = _complete(costs, *linear_sum_assignment(costs))
-    if not math.isfinite(bias):
-        raise ValueError("the bias is not finite")
-    if shapes is not None and fit.centers.shape[1] == 2:
-        row["conics"] = shapes.conics()[matches]
-    labels = _labels(fit.labels, fit.centers, truth.columns)
-    ari, jaccard = _agreement(truth.classes, len(truth.parameters), labels, len(fit.centers))
-    return row | {
-        "bias": bias,
-        "ari": math.nan if truth.clean.labels is None else ari,
-        "jaccard": jaccard,
-        "centers": fit.centers.take(matches, axis=0),
-        "true_centers": truth.parameters,
-        "n_found": len(fit.centers),
-    }
-
-
-def _labels(given: Labels | None, centers: Floats, columns: Floats) -> Labels:
-    """Of the clean points; their nearest centres if the method gave none."""
-    n_clean = columns.shape[1]
-    if given is not None:
-        return given[:n_clean]
-    labels = np.empty(n_clean, np.int64)
-    assign_nearest(columns, centers, labels, np.empty(n_clean))
-    return labels
+def measure(fit: Fit | RegressionFit, truth: Truth, into: Columns, row: int) -> None:
+    """Fill a row of the columns with what can be said of a fit."""
+    into["objective"][row], into["n_iter"][row], into["converged"][row] = (
+        fit.objective,
+        fit.n_iter,
+        fit.converged,
+    )
+    into["bias_limit"][row] = truth.bias_limit
+    if isinstance(fit, RegressionFit):
+        into["bias"][row] = math.dist(fit.coef, truth.parameters)
+        put(into["coef"], row, fit.coef)
+        put(into["true_coef"], row, truth.parameters)
+        return
+    costs = _NO_COSTS
+    if fit.shapes is not None and truth.clean.outlines is not None:
+        # From each true outline to the fitted shape, whatever the sign or scale of its parameters.
+        costs = np.array([fit.shapes.squared_distances(line).mean(axis=0) for line in truth.clean.outlines])
+        if fit.centers.shape[1] == 2:
+            put(into["conics"], row, fit.shapes.conics()[best_matches(costs)])
+    into["bias"][row], ari = _compare(
+        (fit.centers, _NO_LABELS if fit.labels is None else fit.labels, costs),
+        (truth.parameters, truth.classes, truth.columns),
+        (into["centers"], into["true_centers"], into["jaccard"]),
+        row,
+    )
+    into["ari"][row] = math.nan if truth.clean.labels is None else ari
+    into["n_found"][row] = len(fit.centers)
+    if "centers_from_labels" in into:
+        into["centers_from_labels"][row] = getattr(fit, "centers_from_labels", False)
 
 
 @compiled
-def _complete(costs: Floats, true: Labels, found: Labels) -> tuple[Labels, float]:
-    """Each true cluster's match, and the root of their total cost. One left without takes the nearest."""
-    matches = np.zeros(len(costs), np.int64)
-    for i in range(len(costs)):
-        for j in range(costs.shape[1]):
-            if costs[i, j] < costs[i, matches[i]]:
-                matches[i] = j
-    for pair in range(len(true)):
-        matches[true[pair]] = found[pair]
-    total = 0.0
-    for i in range(len(costs)):
+def _compare(
+    fit: tuple[Floats, Labels, Floats],
+    truth: tuple[Floats, Labels, Floats],
+    into: tuple[Floats, Floats, Floats],
+    row: int,
+) -> tuple[float, float]:
+    """Bias and ARI; the rest is written in place. Missing labels and costs come from the centres."""
+    (found, labels, costs), (true, classes, columns), (centers, true_centers, jaccards) = fit, truth, into
+    if not len(labels):
+        labels = np.empty(len(classes), np.int64)
+        assign_nearest(columns, found, labels, np.empty(len(classes)))
+    if not len(costs):
+        costs = squared_distances(true, found)
+    matches, total = best_matches(costs), 0.0
+    ari, jaccard = agreement(classes, len(true), labels, len(found))
+    for i in range(len(true)):
         total += costs[i, matches[i]]
-    return matches, math.sqrt(total)
-
-
-@compiled
-def _agreement(classes: Labels, n_classes: int, labels: Labels, n_found: int) -> tuple[float, Floats]:
-    """The adjusted Rand index, and each class's best Jaccard match. Row and column 0 count label -1."""
-    table = np.zeros((n_classes + 1, n_found + 1))
-    class_sizes, cluster_sizes = np.zeros(n_classes + 1), np.zeros(n_found + 1)
-    for point in range(len(classes)):
-        i, j = classes[point] + 1, labels[point] + 1
-        if not (0 <= i <= n_classes and 0 <= j <= n_found):
-            raise ValueError("each label must be the row of a centre, or -1 for noise")
-        table[i, j] += 1
-    both = same_class = same_cluster = 0.0  # ordered pairs of points
-    for i in range(n_classes + 1):
-        for j in range(n_found + 1):
-            class_sizes[i] += table[i, j]
-            cluster_sizes[j] += table[i, j]
-            both += table[i, j] * (table[i, j] - 1)
-        same_class += class_sizes[i] * (class_sizes[i] - 1)
-    for j in range(n_found + 1):
-        same_cluster += cluster_sizes[j] * (cluster_sizes[j] - 1)
-    jaccard = np.zeros(n_classes)
-    for i in range(1, n_classes + 1):
-        for j in range(1, n_found + 1):
-            if table[i, j]:
-                jaccard[i - 1] = max(
-                    jaccard[i - 1], table[i, j] / (class_sizes[i] + cluster_sizes[j] - table[i, j])
-                )
-    if both == same_class == same_cluster:
-        return 1.0, jaccard
-    by_chance = same_class * same_cluster / (len(classes) * (len(classes) - 1.0))
-    return (both - by_chance) / ((same_class + same_cluster) / 2 - by_chance), jaccard
+        if i < centers.shape[1]:  # a fit to unlabelled points may find more clusters than a cube has room for
+            jaccards[row, i] = jaccard[i]
+            for f in range(true.shape[1]):
+                centers[row, i, f], true_centers[row, i, f] = found[matches[i], f], true[i, f]
+    if not total < np.inf:
+        raise ValueError("the bias is not finite")
+    return math.sqrt(total), ari

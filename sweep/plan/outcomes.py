@@ -77,6 +77,8 @@ class Outcome:
         message = without_credentials(message)[:2000]
         key = zlib.crc32(re.sub(r"0x\w+|\d+", "0", message).encode(errors="replace")) % (2**31 - 1) + 1
         columns = self.results[layout.algorithm].columns
+        for name, variable in cell_variables(layout).items():
+            columns[name][row] = variable.fill
         columns["status"][row], columns["error"][row] = FAILED, key
         example = {"message": message, "traceback": without_credentials(trace)[-8000:], "cell": at}
         self.errors.setdefault((layout.algorithm, key), example)

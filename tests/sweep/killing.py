@@ -2,8 +2,8 @@
 
     python -m tests.sweep.killing 200
 
-Half the kills come from outside after a random delay. The others come at a random change to the store's files,
-since growth and commits are too brief for a delay to hit often.
+Half the kills come from outside after a random delay. The others come at a random change to the store's
+files, since growth and commits are too brief for a delay to hit often.
 """
 
 import random

@@ -108,5 +108,5 @@ def test_imports_stay_light(code, unwanted):
 
 
 def test_help_names_every_command():
-    printed = command("--help").stdout
-    assert all(f"  {name} " in printed for name in ["run", "plan", "init", "status", "plot", "report", "export", "list"])
+    listed = {line.split()[0] for line in command("--help").stdout.splitlines() if line.strip()}
+    assert {"run", "plan", "init", "status", "plot", "report", "export", "list"} <= listed

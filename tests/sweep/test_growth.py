@@ -19,7 +19,7 @@ from tests.sweep.sweeps import assert_same_results, config, files_of
 
 
 def logged(X, n_clusters, rng, *setting):
-    """Centres that depend on all that a fit is given. The log is a file, since a global would be fingerprinted."""
+    """Centres that depend on all that a fit is given. The log is a file: a global would be fingerprinted."""
     fit = repr((setting, zlib.crc32(X.tobytes()), rng.random()))
     with open(os.environ["FITS"], "a") as log:  # noqa: PTH123
         print(fit, file=log)

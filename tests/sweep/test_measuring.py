@@ -6,14 +6,37 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
 import algorithms
 from sweep.data.datasets import BUILT_IN
 from sweep.data.sample import prepare
-from sweep.execution.measuring import Truth, measure_clustering
+from sweep.execution.matching import best_matches
+from sweep.execution.measuring import Truth, measure
+from sweep.plan.layout import Layout
+from sweep.plan.variables import blank, cell_variables
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
+
+
+def measure_clustering(fit, truth):
+    sizes = dict(zip(("cluster", "feature"), truth.parameters.shape, strict=True), monomial=6)
+    layout = Layout("any", "clustering", 0, {}, {}, sizes, extras=("conics",))
+    columns = blank(cell_variables(layout), layout, 1)
+    measure(fit, truth, columns, 0)
+    return {name: column[0] for name, column in columns.items()}
+
+
+@settings(quick, max_examples=300)
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 1000), st.sampled_from([3, 10**9]))
+def test_matches_cost_what_scipys_assignment_costs(n_rows, n_columns, seed, n_levels):
+    costs = np.random.default_rng(seed).integers(n_levels, size=(n_rows, n_columns)).astype(float)
+    matches = best_matches(costs)
+    paid = costs[np.arange(n_rows), matches]
+    assert len(set(matches)) == min(n_rows, n_columns)
+    own = sum(paid[matches == column].min() for column in set(matches))
+    assert own == costs[linear_sum_assignment(costs)].sum()
 
 
 def truth_of(centers, labels=None):

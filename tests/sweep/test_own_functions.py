@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
@@ -95,15 +97,15 @@ def test_a_script_without_a_main_guard_beside_an_algorithms_file(here):
 
 
 def test_a_notebook_runs_a_function_from_its_own_cell(here):
-    nbformat, nbclient = (pytest.importorskip(name) for name in ("nbformat", "nbclient"))
     cells = [
         "import sweep\ndef firsts(X, n_clusters, *, step): return X[::step][:n_clusters]",
         "cubes = sweep.run({'grid': {'dataset': 'iris', 'algorithm': firsts, 'step': [1, 50]}}, 'a.zarr')",
-        "print(cubes['firsts'].bias.idxmin('step').item(), sweep.replay('a.zarr', 'firsts', step=1)[1].centers.shape)",
+        "_, fit = sweep.replay('a.zarr', 'firsts', step=1)",
+        "print(int(cubes['firsts'].bias.idxmin('step').item()), fit.centers.shape)",
     ]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     nbclient.NotebookClient(notebook, timeout=120).execute()
-    assert notebook.cells[-1].outputs[0].text.split(maxsplit=1) in (["50", "(3, 4)\n"], ["50.0", "(3, 4)\n"])
+    assert notebook.cells[-1].outputs[0].text == "50 (3, 4)\n"
 
 
 def test_functions_that_write_into_their_input_alter_no_other_result(run_here):
