@@ -62,7 +62,7 @@ def bisquare(c: Positive = 4.685) -> Loss:
 
     def share(e: Floats) -> Floats:
         """min((e/c)², 1), in one array: this is the default in clustering, where temporaries cost most."""
-        t: Floats = np.divide(e, c, out=np.empty(e.shape))
+        t: Floats = np.multiply(e, 1 / c, out=np.empty(e.shape))
         return np.square(t.clip(-1, 1, out=t), out=t)
 
     def rho(e: Floats) -> Floats:

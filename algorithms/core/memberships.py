@@ -28,7 +28,7 @@ def fill_memberships(distances: Floats, kind: int, parameters: Floats, u: Floats
         least[j] = np.inf
     for i in range(rows):
         for j in range(n):
-            least[j] = max(distances[i, j], TINY) if distances[i, j] < least[j] else least[j]
+            least[j] = min(least[j], max(distances[i, j], TINY))
     for i in range(rows):
         for j in range(n):
             u[i, j] = least[j] / max(distances[i, j], TINY)
