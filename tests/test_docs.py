@@ -1,0 +1,66 @@
+"""The docs' code runs, and their links lead somewhere.
+
+A block whose first line is a comment with a file's name is that file. Other ``python`` blocks, and the ``sweep``
+lines of ``sh`` blocks, run in order.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+from sklearn.datasets import load_iris
+
+from sweep import catalog
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(python|toml|sh)\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def has_code(page):
+    return any(language == "python" or code.startswith("sweep") for language, code in blocks(page))
+
+
+@pytest.mark.parametrize("page", list(filter(has_code, PAGES)), ids=lambda page: page.name)
+def test_the_code_of_a_page_runs(page, cli):
+    plt.switch_backend("agg")
+    if "runs/quickstart.zarr" in page.read_text():
+        cli("run", "quickstart")
+    iris = load_iris(as_frame=True)
+    iris.data.assign(species=iris.target_names[iris.target]).to_csv("survey.csv", index=False)
+    names = {"__name__": "__main__"}
+    for language, code in blocks(page):
+        if file := re.match(r"# (\w+\.(py|toml))\n", code):
+            Path(file[1]).write_text(code)
+        elif language == "python":
+            exec(compile(code, page, "exec"), names)
+        elif language == "sh":
+            for line in re.findall(r"^sweep (.*)", code, re.M):
+                status, printed = cli(*shlex.split(line, comments=True))
+                assert status == 0, printed
+    plt.close("all")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_every_built_in_is_described():
+    described = (ROOT / "docs/methods.md").read_text() + (ROOT / "docs/data.md").read_text()
+    assert [name for role in catalog.ROLES for name in catalog.names(role) if f"`{name}`" not in described] == []
+
+
+def test_a_method_needs_a_config_of_at_most_fifteen_lines():
+    (config,) = [code for language, code in blocks(ROOT / "docs/your-method.md") if language == "toml"]
+    assert len(config.splitlines()) <= 15
