@@ -7,18 +7,19 @@ With no cap that is greedy k-means++; with a vanishing cap and one candidate, a 
 "robust" caps d at a multiple of its median, so that a group of points attracts a centre and a stray point
 does not. The early centres are picked while that median is still large, so each is challenged again at the
 end. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data are
-not candidates at all.
+not candidates at all. That fence protects only a method that can ignore a point. One that cannot must serve far
+groups anyway, so when there are any, a third of its starts are k-means++ and its objective decides.
 """
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Rng, Rule, as_points
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import distances_to, squared_distance, transposed
+from algorithms.core.distances import distances_to, nearest_centers, squared_distance, transposed
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.selection import order_statistic
 from algorithms.core.sharing import shared
@@ -42,17 +43,33 @@ POOL_PER_CLUSTER = 256  # "robust" looks for groups, and a subsample of this siz
 VANISHING = 1e-290
 
 
-def starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng) -> Floats:
-    """(n_starts, n_clusters, n_features) starting centres, the caller's to overwrite."""
+class Core(NamedTuple):
+    middle: Floats  # (1, n_features)
+    squared_radius: float
+
+
+def starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng, *, fenced: bool = True) -> Floats:
+    """(n_starts, n_clusters, n_features) starting centres, the caller's to overwrite.
+
+    ``fenced=False`` is for a method in which a point's cost grows without bound.
+    """
     require_distinct(X, n_clusters)
     if not isinstance(init, str):
         centers = as_points(init, "init")
         if centers.shape != (wanted := (n_clusters, X.shape[1])):
             raise ValueError(f"init must have shape (n_clusters, n_features) = {wanted}, not {centers.shape}")
-        return centers[None].copy()
+        return _set_apart(X, centers.copy())[None]
     seed = np.random.default_rng(rng).bit_generator.random_raw()
-    key = ("starts", n_clusters, init, n_init, seed)
-    return shared(X, key, lambda: _draw(X, int(n_clusters), init, n_init, np.random.default_rng(seed))).copy()
+
+    def draw(name: str, count: int) -> tuple[Floats, Core | None]:
+        key = ("starts", n_clusters, name, count, seed)
+        return shared(X, key, lambda: _draw(X, int(n_clusters), name, count, np.random.default_rng(seed)))
+
+    centers, core = draw(init, n_init)
+    centers = centers.copy()
+    if not fenced and core and _any_beyond(X, core.middle, FENCE**2 * core.squared_radius):
+        centers[::3] = draw("kmeans++", len(centers[::3]))[0]
+    return centers
 
 
 def require_distinct(X: Floats, n_clusters: int, where: str = "") -> None:
@@ -62,23 +79,38 @@ def require_distinct(X: Floats, n_clusters: int, where: str = "") -> None:
         raise ValueError(f"n_clusters = {n_clusters} is more than the {found} distinct points{where}")
 
 
-def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator) -> Floats:
+def _set_apart(X: Floats, centers: Floats) -> Floats:
+    """Seed anew each centre that repeats an earlier one: in a fuzzy method the two would never part."""
+    if _count_distinct(centers, len(centers)) == len(centers):
+        return centers
+    nearest, draws = nearest_centers(X, centers)[1], np.linspace(0.02, 0.98, 16)
+    for i in range(1, len(centers)):
+        if (centers[:i] == centers[i]).all(axis=1).any():
+            cap = _cap(nearest, CAPS[0])
+            centers[i] = X[_choose(X, transposed(X), -1, nearest, cap, draws, np.empty((3, len(X))))]
+    return centers
+
+
+def _draw(
+    X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator
+) -> tuple[Floats, Core | None]:
     if init == "robust":
         pool, core = _pool(X, n_clusters, generator)
         draws = generator.random((n_init, 2 * n_clusters - 1, 2 + int(2 * math.log(n_clusters))))
-        return _greedy(pool, n_clusters, draws, max(core, VANISHING), 0.0)
+        return _greedy(pool, n_clusters, draws, max(core.squared_radius, VANISHING), 0.0), core
     if init == "random":
-        return _greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), VANISHING, VANISHING)
+        return _greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), VANISHING, VANISHING), None
     draws = generator.random((n_init, n_clusters, 2 + int(math.log(n_clusters))))
-    return _greedy(X, n_clusters, draws, VANISHING, np.inf)
+    return _greedy(X, n_clusters, draws, VANISHING, np.inf), None
 
 
-def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[Floats, float]:
-    """The points that may become centres, and the squared radius of the core."""
+def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[Floats, Core]:
+    """The points that may become centres, and the core that they surround."""
     size = POOL_PER_CLUSTER * max(n_clusters, 8)
     sample = X if len(X) <= size else X[generator.choice(len(X), size, replace=False)]
-    distances, core = _core(sample, generator.random(CORE_TRIALS))
-    inside = sample.compress(distances <= FENCE**2 * core, axis=0)
+    distances, squared_radius = _core(sample, generator.random(CORE_TRIALS))
+    inside = sample.compress(distances <= FENCE**2 * squared_radius, axis=0)
+    core = Core(sample[distances.argmin(), None].copy(), squared_radius)
     return inside if _count_distinct(inside, n_clusters) == n_clusters else X, core
 
 
@@ -93,6 +125,14 @@ def _core(X: Floats, draws: Floats) -> tuple[Floats, float]:
         if radius <= core:
             best, trial, core = trial, best, radius
     return best, core
+
+
+@compiled
+def _any_beyond(X: Floats, middle: Floats, limit: float) -> bool:
+    farthest = 0.0
+    for j in range(len(X)):
+        farthest = max(farthest, squared_distance(X, j, middle, 0))
+    return farthest > limit
 
 
 @compiled
@@ -124,14 +164,19 @@ def _greedy(X: Floats, n_clusters: int, draws: Floats, first_cap: float, later_c
             i = step % n_clusters
             cap = later_cap if step else first_cap
             if cap == 0:
-                median = order_statistic(nearest, len(X) // 2)
-                cap = CAPS[start % len(CAPS)] * median if median > 0 else np.inf
+                cap = _cap(nearest, CAPS[start % len(CAPS)])
             if rows[i] >= 0:
                 _withdraw(X, columns, rows, i, nearest, work[0])
             rows[i] = _choose(X, columns, rows[i], nearest, cap, draws[start, step], work)
             for f in range(X.shape[1]):
                 centers[start, i, f] = X[rows[i], f]
     return centers
+
+
+@compiled
+def _cap(nearest: Floats, multiple: float) -> float:
+    median = order_statistic(nearest, len(nearest) // 2)
+    return multiple * median if median > 0 else np.inf
 
 
 @compiled

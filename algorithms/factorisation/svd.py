@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.centroid.lloyd import lloyd
+from algorithms.centroid.lloyd import kmeans
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Fit, Floats
-from algorithms.core.partition import best_fit
 from algorithms.core.seeding import Init, require_distinct, starts
 
 
@@ -39,9 +38,7 @@ def svd_kmeans(
     else:
         init = (starts(points, n_clusters, init, 1, rng)[0] - mean) @ directions
     require_distinct(projected, n_clusters, f" on {directions.shape[1]} singular directions")
-    fit = best_fit(
-        lloyd, starts(projected, n_clusters, init, n_init, rng), projected, int(max_iter), float(tol)
-    )
+    fit = kmeans(projected, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
     centers = mean + fit.centers @ directions.T
     cluster_means(points, np.asarray(fit.labels), centers)
     return Fit(centers, fit.labels, objective=fit.objective, n_iter=fit.n_iter, converged=fit.converged)

@@ -20,6 +20,8 @@ Context = Annotated[
         lambda v: v in RULES if isinstance(v, str) else callable(v) or np.ndim(v) == 1,
     ),
 ]
+# In cluster radii. Up to here a point has full weight, so a cluster's rim and a small cluster nearby count.
+FULL_REACH = 2.5
 CHUNK = 512  # points whose distances to the probes are held at once
 
 
@@ -39,10 +41,10 @@ def context_weights(X: Floats, n_clusters: int, context: Context) -> Floats:
 
 
 def _density(X: Floats, n_clusters: int) -> Floats:
-    """min(1, (cluster radius / the point's own neighbourhood)⁴): a far point's cost falls with distance."""
-    sample, typical = X[probes(len(X), n_clusters)], cluster_radius(X, n_clusters) ** 2
+    """min(1, (full reach / the point's own neighbourhood)⁴): a far point's cost falls with distance."""
+    sample, full = X[probes(len(X), n_clusters)], (FULL_REACH * cluster_radius(X, n_clusters)) ** 2
     reach = np.empty(len(X))
     for first in range(0, len(X), CHUNK):
         rows = slice(first, first + CHUNK)
         reach[rows] = neighbourhoods(squared_distances(X[rows], sample), n_clusters)
-    return np.square(typical / np.maximum(reach, typical))
+    return np.square(full / np.maximum(reach, full))

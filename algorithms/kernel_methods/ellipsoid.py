@@ -63,6 +63,7 @@ def ellipsoidal_trimming(
     n_kept = count_kept(len(points), trim, n_clusters)
     centred = points - np.median(points, axis=0) if isinstance(kernel, Linear) else points
     kept = _peel(centred, kernel, n_kept, feature_radius(centred, kernel, n_clusters), thickness)
+    require_distinct(points[kept], n_clusters, " left after trimming")
     fit = kmeans(points[kept], n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
     labels = np.full(len(points), -1)
     labels[kept] = fit.labels
