@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import FAILED, Cubes, distinct, for_each, sample_axes, variable_of
+from sweep.analysis.cubes import Cubes, distinct, for_each, sample_axes, variable_of
 from sweep.analysis.statistics import counts, failed_as, mean_of_known, named, summarise
 from sweep.errors import SweepError, suggestion
+from sweep.status import DONE, FAILED
 
 
 def bias_curve(cubes: Cubes, variable: str = "bias", *, level: float = 0.95) -> Any:
@@ -66,5 +67,5 @@ def worst_case(bias: Array, status: Array, cases: Array, level: float) -> dict[s
     # A failure is the worst that can happen; short of one, a case with no result (NaN) wins the arg max.
     case = np.where(np.isinf(means).any(-1), (status == FAILED).sum(-1).argmax(-1), means.argmax(-1))
     worst, its_status = (np.take_along_axis(a, case[..., None, None], -2)[..., 0, :] for a in (bias, status))
-    summary = summarise(worst, np.minimum(its_status, 1), level)  # failures count, as infinities
+    summary = summarise(worst, np.minimum(its_status, DONE), level)  # failures count, as infinities
     return summary | counts(status, axes=2) | {"case": case}

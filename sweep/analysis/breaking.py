@@ -7,19 +7,10 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import (
-    DONE,
-    FAILED,
-    PENDING,
-    Cubes,
-    applies,
-    for_each,
-    setting_axes,
-    values_along,
-    variable_of,
-)
+from sweep.analysis.cubes import Cubes, applies, for_each, setting_axes, values_along, variable_of
 from sweep.analysis.statistics import counts, failed_as, mean_of_known, median, sign_test_count
 from sweep.errors import SweepError
+from sweep.status import DONE, FAILED, PENDING
 
 # Nearer than this, in RMS radii, the pull of a few outliers on an unbounded method hides in its clean bias.
 FAR = 100

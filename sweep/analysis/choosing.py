@@ -8,17 +8,10 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import (
-    DONE,
-    PENDING,
-    describe,
-    distinct,
-    in_force,
-    setting_axes,
-    variable_of,
-)
+from sweep.analysis.cubes import describe, distinct, in_force, setting_axes, variable_of
 from sweep.analysis.statistics import failed_as, joint_status, mean_of_known
 from sweep.errors import SweepError
+from sweep.status import DONE, PENDING
 
 
 def choose_settings(cube: xr.Dataset, variable: str, sign: int, up_to: xr.DataArray | None) -> xr.Dataset:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from sweep.errors import SweepError, suggestion
 
 Cubes = xr.DataTree | xr.Dataset | dict[str, xr.Dataset]
-PENDING, DONE, FAILED = 0, 1, 2
 
 
 def by_algorithm(cubes: Cubes) -> dict[str, xr.Dataset]:

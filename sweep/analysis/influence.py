@@ -7,9 +7,10 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import DONE, Cubes, for_each, values_along, variable_of
+from sweep.analysis.cubes import Cubes, for_each, values_along, variable_of
 from sweep.analysis.statistics import joint_status, named, summarise
 from sweep.errors import SweepError
+from sweep.status import DONE
 
 
 def sensitivity_curve(cubes: Cubes, epsilon: float | None = None, *, level: float = 0.95) -> Any:

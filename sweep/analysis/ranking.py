@@ -7,9 +7,10 @@ import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
 from sweep.analysis.choosing import choose_settings
-from sweep.analysis.cubes import DONE, FAILED, Cubes, by_algorithm, one_cube, setting_axes, variable_of
+from sweep.analysis.cubes import Cubes, by_algorithm, one_cube, setting_axes, variable_of
 from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
 from sweep.errors import SweepError
+from sweep.status import DONE, FAILED, PENDING
 
 # Two routes to the same fit differ by this share in every repeat, which a paired test would call real.
 ROUNDING = 1e-9
@@ -69,7 +70,7 @@ def at_common_epsilon(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
 
 def side_by_side(results: dict[str, xr.Dataset]) -> xr.Dataset:
     """Join along ``algorithm``. Where a cube lacks an axis or a value, it is blank and counts as pending."""
-    blanks: dict[str, object] = {"status": 0, "choice": -1, "provisional": True}
+    blanks: dict[str, object] = {"status": PENDING, "choice": -1, "provisional": True}
     for result in results.values():
         blanks |= {str(name): "" for name, values in result.items() if values.dtype.kind == "U"}
     # Cubes may differ in coordinates that label no dimension, such as the setting that a slice selected.
@@ -80,9 +81,8 @@ def side_by_side(results: dict[str, xr.Dataset]) -> xr.Dataset:
 
 
 def summarise_scores(scores: Array, status: Array, level: float) -> dict[str, Array]:
-    return summarise(scores, np.minimum(status, DONE), level) | counts(
-        status
-    )  # failures count, as infinities
+    finished = np.minimum(status, DONE)  # failures count, as infinities
+    return summarise(scores, finished, level) | counts(status)
 
 
 def standings(losses: Array, mean: Array, level: float) -> dict[str, Array]:

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import DONE, FAILED, PENDING
 from sweep.errors import SweepError
+from sweep.status import DONE, FAILED, PENDING
 
 
 def summarise(values: Array, status: Array, level: float) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.figure import Figure
 
-from sweep.analysis.cubes import DONE, Cubes, setting_axes
+from sweep.analysis.cubes import Cubes, setting_axes
 from sweep.errors import SweepError, suggestion
 from sweep.plot.breaking import breakdown_points
 from sweep.plot.curves import bias_curves, distance_curves, sensitivity_curves, tuned_curves
@@ -20,6 +20,7 @@ from sweep.plot.scatter import sample
 from sweep.plot.sheet import save
 from sweep.plot.weights import loss_curves
 from sweep.plot.words import number
+from sweep.status import DONE
 
 KINDS: dict[str, Callable[..., Figure]] = {
     "bias": bias_curves,

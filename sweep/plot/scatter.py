@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import DONE, FAILED, PENDING, Cubes, sample_axes, setting_axes
+from sweep.analysis.cubes import Cubes, sample_axes, setting_axes
 from sweep.plot.looks import MARKERS, Look, setting_looks
 from sweep.plot.panels import (
     MAX_PANELS,
@@ -29,6 +29,7 @@ from sweep.plot.sheet import Ax, Key, add_legends, finish, label_axes, open_shee
 from sweep.plot.tuning import TUNED_NOTE, at_tuned
 from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
 from sweep.plot.words import method_at, phrase
+from sweep.status import DONE, FAILED, PENDING
 
 MAX_FITS = 8  # in one panel
 ESTIMATES = ["status", "centers", "true_centers", "conics", "coef", "true_coef"]

@@ -15,21 +15,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sweep import plot
 from sweep.analysis.bias import contamination_axes
 from sweep.analysis.blocks import BLOCK_VALUES, read_blocks
-from sweep.analysis.cubes import (
-    DONE,
-    FAILED,
-    PENDING,
-    Cubes,
-    by_algorithm,
-    describe,
-    distinct,
-    sample_axes,
-    setting_axes,
-)
+from sweep.analysis.cubes import Cubes, by_algorithm, describe, distinct, sample_axes, setting_axes
 from sweep.errors import SweepError
 from sweep.report.answers import answers
 from sweep.report.files import replacing
 from sweep.report.standings import all_cases, contenders, main_cases
+from sweep.status import DONE, FAILED, PENDING
 
 MOST_CASES = 8
 

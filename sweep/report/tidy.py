@@ -13,8 +13,9 @@ import xarray as xr
 from pyarrow import csv, parquet
 
 from sweep.analysis.blocks import Array, read_blocks
-from sweep.analysis.cubes import DONE, FAILED, applies, distinct, sample_axes, setting_axes
+from sweep.analysis.cubes import applies, distinct, sample_axes, setting_axes
 from sweep.errors import SweepError
+from sweep.status import DONE, FAILED
 
 BLOCK_ROWS = 1 << 17
 FORMULA = re.compile(r"[=@]|[+-](?![\d.]+(e[+-]?\d+)?$)")

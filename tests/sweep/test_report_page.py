@@ -12,6 +12,7 @@ import pytest
 import sweep
 from sweep.report import page
 from tests.sweep import synthetic
+from tests.sweep.servers import lacking
 
 WIDTHS = (1280, 375)
 # Frames give exact widths, which a headless window does not below 500 pixels.
@@ -144,7 +145,7 @@ def measure_in_browser(chromium, folder):
 
 def test_the_page_fits_desktop_and_phone_fetches_nothing_and_keeps_labels_as_text(tmp_path):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
+        lacking("chromium")
     labels = [*synthetic.ODD_LABELS, "a_very_long_label_" * 4]
     options = {"samples": {"dataset": ["<img src=x>"]}, "noise": 0.1}
     cubes = [
