@@ -28,6 +28,7 @@ LABEL_NAME = re.compile(
     r"([ _.]?(id|name))?"
 )
 MOST_CLASSES = 100
+MOST_LISTED = 12
 MOST_UNNAMED_CODES = 10
 MOST_ROWS_FOR_A_GRAM_MATRIX = 1000
 LEAST_RANK = 100
@@ -63,9 +64,9 @@ def config_for_data(data: Path, config_folder: Path, *, label: str | None, n_clu
         label = _settle_label(table, label, n_clusters, settings)
         ignore = _settle_ignored(table, label, settings)
         dataset = dataset_from(table, label, None, ignore, n_clusters, "drop")
-        if dropped := len(table.cells) - len(dataset.X):
-            note = f"{dropped:,} of {len(table.cells):,} rows have a missing value and are left out."
-            settings.append(_setting("missing", "drop", f"{note} Without this line, a run names the first."))
+        if len(dataset.X) < len(table.cells):
+            settings.append(_setting("missing", "drop", _rows_left_out(table, dataset, label)))
+        settings += [NOTE + note for note in _features_used(dataset)]
         low, high = _sigma_exponents(prepare(dataset, "standard").X)
     return TEMPLATE.format(
         name=_toml(data.stem), low=low, high=high, rank=_rank(dataset), settings="\n".join(settings)
@@ -161,11 +162,45 @@ def _why_unfit(table: Table, name: str) -> str:
     values = as_numbers(column, table.decimal)
     if np.isnan(values).all():
         return "is empty"
+    if np.isnan(values).mean() > 0.5:  # to keep it would cost most of the rows
+        return "is mostly empty"
     if looks_like_row_number(name, values):
         return "looks like a row number"
     if LABEL_NAME.fullmatch(folded(name)) and column.nunique() <= MOST_CLASSES and are_whole(values):
         return "looks like classes"
     return ""
+
+
+def _rows_left_out(table: Table, dataset: Dataset, label: str | None) -> str:
+    cells = table.cells
+    gaps = {name: np.isnan(as_numbers(cells[name], table.decimal)) for name in dataset.feature_names}
+    if label is not None:
+        gaps[label] = as_classes(cells[label], table.decimal)[0] < 0
+    rows = cells.index[np.any(list(gaps.values()), axis=0)]
+    columns = _listed([f"{name!r} ({gap.sum():,})" for name, gap in gaps.items() if gap.any()])
+    return (
+        f"{len(rows):,} of {len(cells):,} rows are left out for a missing value in {columns}: "
+        f"row{'s' * (len(rows) > 1)} {_listed(list(map(str, rows)))}. To keep them, fill in the gaps."
+    )
+
+
+def _features_used(dataset: Dataset) -> Iterator[str]:
+    """After scaling, a year or a site's code splits the rows more sharply than any measurement does."""
+    names = list(map(repr, dataset.feature_names))
+    yield f"the rows are clustered by {_listed(names)}."
+    few = [
+        name
+        for name, values in zip(names, dataset.X.T, strict=True)
+        if are_whole(values) and 1 < len(np.unique(values)) <= MOST_UNNAMED_CODES
+    ]
+    if 0 < len(few) <= len(names) / 2:  # where most are such, they are the measurements
+        advice = "A code or a year can decide the clusters: if it is no measurement, list it in ignore."
+        yield f"only a few whole numbers occur in {_listed(few)}. {advice}"
+
+
+def _listed(items: list[str]) -> str:
+    rest = len(items) - MOST_LISTED
+    return ", ".join(items[:MOST_LISTED]) + f" and {rest:,} more" * (rest > 0)
 
 
 def _sigma_exponents(X: Floats) -> tuple[int, int]:

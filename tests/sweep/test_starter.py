@@ -65,6 +65,20 @@ def test_each_column_and_row_left_out_is_named(saved):
         assert note in notes
 
 
+def test_gaps_are_named_and_a_column_of_them_costs_no_rows(saved):
+    frame = MEASURES.assign(species=SPECIES, weight=[1.5, np.nan, np.nan] * 50)
+    frame.iloc[[3, 40], 1] = frame.iloc[7, 4] = np.nan
+    _, data, notes = start(saved(frame))
+    assert data.X.shape == (147, 4)
+    assert "'weight' is mostly empty" in notes and "'sepal width' (2), 'species' (1): rows 5, 9, 42." in notes
+
+
+def test_the_features_are_listed_and_a_code_among_them_is_queried(saved):
+    assert "whole numbers" not in start(saved(MEASURES.assign(species=SPECIES)))[2]
+    _, _, notes = start(saved(MEASURES.assign(species=SPECIES, year=[2007, 2008, 2009] * 50)))
+    assert "'petal width', 'year'." in notes and "only a few whole numbers occur in 'year'" in notes
+
+
 def test_ambiguity_names_the_option_that_settles_it(saved):
     path = saved(MEASURES.assign(flower=SPECIES, site=["north", "south"] * 75))
     with pytest.raises(SweepError, match=r"'flower' or 'site' may hold .* --label"):
