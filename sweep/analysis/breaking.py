@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import Cubes, applies, for_each, setting_axes, values_along, variable_of
+from sweep.analysis.cubes import Cubes, Methods, applies, for_each, setting_axes, values_along, variable_of
 from sweep.analysis.statistics import counts, failed_as, mean_of_known, median, sign_test_count
 from sweep.errors import SweepError
 from sweep.status import DONE, FAILED, PENDING
@@ -78,7 +78,7 @@ def extremes(values: Array, least: float) -> tuple[Array, Array]:
     return np.where(unknown, least, values), np.where(unknown, np.inf, values)
 
 
-def worth_averaging(methods: dict[str, xr.Dataset], largest: float = 1) -> xr.DataArray:
+def worth_averaging(methods: Methods, largest: float = 1) -> xr.DataArray:
     """The ``up_to`` of ``tune`` that tables use, for each dataset and contamination.
 
     Where outliers are placed at a distance, a broken fit's bias only reflects that distance and would swamp

@@ -13,6 +13,8 @@ from sweep.analysis.statistics import failed_as, joint_status, mean_of_known
 from sweep.errors import SweepError
 from sweep.status import DONE, PENDING
 
+ENOUGH_REPEATS = 0.75  # for a setting to be chosen, as a share of the most that any has
+
 
 def choose_settings(cube: xr.Dataset, variable: str, sign: int, up_to: xr.DataArray | None) -> xr.Dataset:
     """Choose by the mean over ε ``up_to`` a limit, or else at each ε. ``sign`` is -1 if more is better."""
@@ -68,6 +70,9 @@ def best_of(losses: Array) -> Array:
     if losses.shape[-2] == 1:
         return np.zeros((*losses.shape[:-2], 1), int)
     failure_rate = np.isposinf(losses).sum(-1) / (~np.isnan(losses)).sum(-1)
+    # A setting that was dropped before more repeats were run could win by having met easier samples.
+    n_done = np.isfinite(losses).sum(-1, keepdims=True).max(-2)
+    failure_rate += np.where((~np.isnan(losses)).sum(-1) < ENOUGH_REPEATS * n_done, np.inf, 0)
     least_rate = np.fmin.reduce(failure_rate, -1, keepdims=True)
     mean = np.nan_to_num(mean_of_known(np.where(np.isposinf(losses), np.nan, losses)), nan=np.inf)
     best = np.where(failure_rate == least_rate, mean, np.inf).argmin(-1, keepdims=True)

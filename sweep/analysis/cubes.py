@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from sweep.errors import SweepError, suggestion
 
-Cubes = xr.DataTree | xr.Dataset | dict[str, xr.Dataset]
+Methods = dict[str, xr.Dataset]
+Cubes = xr.DataTree | xr.Dataset | Methods
 
 
-def by_algorithm(cubes: Cubes) -> dict[str, xr.Dataset]:
+def by_algorithm(cubes: Cubes) -> Methods:
     """Each cube (or each result of an analysis) under its algorithm's label, as lazy as it came."""
     if isinstance(cubes, xr.DataTree):
         nodes = [node for node in cubes.leaves if node.has_data]
         if not nodes:
             raise SweepError("The store holds no cubes yet.")
-        return {str(node.attrs.get("algorithm", node.name)): node.to_dataset() for node in nodes}
+        return {
+            str(node.attrs.get("algorithm", node.name)): with_coords_read(node.to_dataset()) for node in nodes
+        }
     if isinstance(cubes, xr.Dataset):
         return {str(cubes.attrs.get("algorithm", "cube")): cubes}
     if isinstance(cubes, dict) and cubes:
@@ -27,6 +30,12 @@ def by_algorithm(cubes: Cubes) -> dict[str, xr.Dataset]:
     raise SweepError(
         f"Expected a cube, a slice of one, or the tree from sweep.load(store), not a {type(cubes).__name__}."
     )
+
+
+def with_coords_read(cube: xr.Dataset) -> xr.Dataset:
+    """A coordinate that is no index would be read from the store again at each comparison."""
+    coords = cube.coords.variables
+    return cube.assign_coords({name: coords[name].compute() for name in coords if name not in cube.xindexes})
 
 
 def one_cube(cubes: Cubes) -> xr.Dataset:
@@ -83,11 +92,25 @@ def setting_axes(cube: xr.Dataset) -> list[str]:
 
 def applies(cube: xr.Dataset, axis: str) -> xr.DataArray:
     """Where cells depend on ``axis``: for ``sigma``, true along the Gaussian kernel alone."""
-    coords = {str(name): coord.reset_coords(drop=True) for name, coord in cube.coords.items()}
-    return xr.DataArray(depends_on(axis, coords, json.loads(cube.attrs.get("applies", "{}"))))
+    return with_labels(cube, applies_along(cube, axis))
 
 
-def depends_on(axis: str, coords: Mapping[str, Any], rules: Mapping[str, Any]) -> Any:
+def applies_along(cube: xr.Dataset, axis: str) -> xr.Variable:
+    """The same without labels, which cost far more to align than these masks do to compute."""
+    mask = depends_on(axis, cube.coords.variables, applies_rules(cube))
+    return xr.Variable((), mask) if isinstance(mask, bool) else mask
+
+
+def applies_rules(cube: xr.Dataset) -> dict[str, dict[str, list[str]]]:
+    """For each axis that only some functions take, which: ``{"sigma": {"kernel": ["gaussian"]}}``."""
+    return dict(json.loads(cube.attrs.get("applies", "{}")))
+
+
+def with_labels(cube: xr.Dataset, mask: xr.Variable) -> xr.DataArray:
+    return xr.DataArray(mask, {dim: cube.variables[dim] for dim in mask.dims if dim in cube.coords})
+
+
+def depends_on(axis: str, coords: Mapping[Any, Any], rules: Mapping[str, Any]) -> Any:
     """The store's ``applies`` rule, for the coordinates of one cell or for whole axes."""
     takers = rules.get(axis)
     if not takers or any(parent not in coords for parent in takers):
@@ -102,10 +125,10 @@ def depends_on(axis: str, coords: Mapping[str, Any], rules: Mapping[str, Any]) -
 def distinct(cube: xr.Dataset, axes: Iterable[str]) -> xr.DataArray:
     """A mask over ``axes`` that keeps one copy of each fit: the linear kernel at the first σ only."""
     axes = list(axes)
-    mask = xr.DataArray(True)
+    mask = xr.Variable((), True)
     for axis in axes:
-        mask = mask & (applies(cube, axis) | xr.DataArray(np.arange(cube.sizes[axis]) == 0, dims=axis))
-    return mask.any([dim for dim in mask.dims if dim not in axes]).transpose(*axes)
+        mask = mask & (applies_along(cube, axis) | xr.Variable(axis, np.arange(cube.sizes[axis]) == 0))
+    return with_labels(cube, mask.any([dim for dim in mask.dims if dim not in axes]).transpose(*axes))
 
 
 def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:
@@ -119,9 +142,13 @@ def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:
 
 def in_force(cube: xr.Dataset, values: Mapping[str, Any]) -> dict[str, Any]:
     """``values`` without the axes that their fit ignores."""
-    rules = json.loads(cube.attrs.get("applies", "{}"))
-    fixed = {str(name): coord.values.item() for name, coord in cube.coords.items() if not coord.ndim}
-    return {axis: value for axis, value in values.items() if depends_on(axis, fixed | dict(values), rules)}
+    known, rules = fixed_values(cube) | dict(values), applies_rules(cube)
+    return {axis: value for axis, value in values.items() if depends_on(axis, known, rules)}
+
+
+def fixed_values(cube: xr.Dataset) -> dict[str, Any]:
+    """The values to which a slice has fixed its axes."""
+    return {str(name): coord.values.item() for name, coord in cube.coords.variables.items() if not coord.ndim}
 
 
 def describe(values: Mapping[str, Any]) -> str:

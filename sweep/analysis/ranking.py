@@ -7,7 +7,7 @@ import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
 from sweep.analysis.choosing import choose_settings
-from sweep.analysis.cubes import Cubes, by_algorithm, one_cube, setting_axes, variable_of
+from sweep.analysis.cubes import Cubes, Methods, by_algorithm, one_cube, setting_axes, variable_of
 from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
 from sweep.errors import SweepError
 from sweep.status import DONE, FAILED, PENDING
@@ -50,7 +50,7 @@ def tune(
     return named(result.transpose("algorithm", ...).assign_coords(selected), variable, level)
 
 
-def common_selection(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Variable]:
+def common_selection(cubes: Methods) -> dict[str, xr.Variable]:
     """The values on sample axes to which all the cubes were sliced."""
     first = next(iter(cubes.values()))
     axes = [
@@ -60,15 +60,26 @@ def common_selection(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Variable]:
     return {a: v for a, v in values.items() if all(v.equals(c.variables.get(a)) for c in cubes.values())}
 
 
-def at_common_epsilon(cubes: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+def at_common_epsilon(cubes: Methods) -> Methods:
     """Averages over different values of ε would favour whichever method met the fewest outliers."""
     grids = [set(cube["epsilon"].values) for cube in cubes.values() if "epsilon" in cube.dims]
     if all(grid == grids[0] for grid in grids):
         return cubes
-    return {label: cube.sel(epsilon=sorted(set.intersection(*grids))) for label, cube in cubes.items()}
+    if not (common := sorted(set.intersection(*grids))):
+        raise SweepError("These methods have no value of epsilon in common, so they cannot be ranked.")
+    return {label: cube.sel(epsilon=common) for label, cube in cubes.items()}
 
 
-def side_by_side(results: dict[str, xr.Dataset]) -> xr.Dataset:
+def comparable(cubes: Methods) -> Methods:
+    """All the cubes; but if a store has grown until they share no ε, those that reach the largest."""
+    grids = {label: set(np.atleast_1d(cube.coords.get("epsilon", 0))) for label, cube in cubes.items()}
+    if set.intersection(*grids.values()):
+        return cubes
+    largest = max(map(max, grids.values()))
+    return {label: cube for label, cube in cubes.items() if largest in grids[label]}
+
+
+def side_by_side(results: Methods) -> xr.Dataset:
     """Join along ``algorithm``. Where a cube lacks an axis or a value, it is blank and counts as pending."""
     blanks: dict[str, object] = {"status": PENDING, "choice": -1, "provisional": True}
     for result in results.values():

@@ -10,14 +10,27 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
+from sweep.analysis.cubes import Methods
 from sweep.plot.looks import PALETTE, Look, setting_looks
-from sweep.plot.panels import Methods, Panel, settings_of
+from sweep.plot.panels import Panel, settings_of
 from sweep.plot.scales import fit_scale, plain_ticks
-from sweep.plot.sheet import LINE, PANEL, Ax, add_legends, agree, finish, label_axes, open_sheet
+from sweep.plot.sheet import (
+    LETTERS_PER_INCH,
+    LINE,
+    PANEL,
+    Ax,
+    Key,
+    add_legends,
+    agree,
+    finish,
+    label_axes,
+    open_sheet,
+)
 from sweep.plot.words import EPSILON_LABEL, method_at, missing_fits, phrase
 
 X_LABELS = {"epsilon": EPSILON_LABEL, "distance": "outlier distance (RMS radii)"}
 ENTRY_HEIGHT = 0.17  # inches of legend
+MOST_WIDTH = 13.5  # inches: the text of a wider figure is too small once that is fitted to a page
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,7 @@ def draw_panels(
     keys = [{curve.text: curve.look for curve in group if curve.text} for group in groups]
     growth = min(max(1, ENTRY_HEIGHT * max(map(len, keys)) / PANEL[1]), 2)
     size = (PANEL[0] * growth, PANEL[1] * growth)
-    sheet = open_sheet([{**panel.values, **taken_at} for panel in panels], ax, size, 3 if agree(keys) else 2)
+    sheet = open_sheet([{**panel.values, **taken_at} for panel in panels], ax, size, most_columns(size, keys))
     datasets = [panel.values.get("dataset") for panel in panels]
     for axes, group, dataset in zip(sheet.axes, groups, datasets, strict=True):
         # Panels of one dataset have the same units, and so the same scale.
@@ -59,7 +72,7 @@ def draw_panels(
         else:
             plain_ticks(axes.xaxis)
         for curve in group:
-            draw_curve(axes, joined([curve], x), curve, opacity=0.15 if len(group) <= 6 else 0.08)
+            draw_curve(axes, joined([curve], x), curve, opacity=min(0.15, 0.8 / len(group)))
         axes.grid(axis="y", color="0.92", linewidth=0.6)
         axes.set_axisbelow(True)
         label_axes(axes, X_LABELS[x], first["mean"].attrs["long_name"])
@@ -68,6 +81,14 @@ def draw_panels(
         notes = [*notes, f"Bands are {first.attrs['level']:.0%} intervals over repeats."]
     remarks = [missing_fits(curve.summary for curve in group) for group in groups]
     return finish(sheet, remarks, " ".join(dict.fromkeys(notes)))
+
+
+def most_columns(size: tuple[float, float], keys: Sequence[Key]) -> int:
+    """How many panels fit side by side, with their labels and with one legend or one each."""
+    panel = size[0] + 0.6
+    legend = 0.5 + max((len(text) for key in keys for text in key), default=0) / LETTERS_PER_INCH
+    fitting = (MOST_WIDTH - legend) / panel if agree(keys) else MOST_WIDTH / (panel + legend)
+    return min(max(1, int(fitting)), 3)
 
 
 def curves_in(panel: Panel, methods: Methods, results: Methods) -> list[Curve]:

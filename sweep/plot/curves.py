@@ -7,13 +7,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from sweep.analysis.bias import bias_curve
-from sweep.analysis.cubes import Cubes, applies, setting_axes
+from sweep.analysis.cubes import Cubes, Methods, applies, setting_axes
 from sweep.analysis.influence import sensitivity_curve
 from sweep.plot.bands import draw_panels
 from sweep.plot.looks import FEW_SETTINGS
 from sweep.plot.panels import (
     MAX_PANELS,
-    Methods,
     Panel,
     alone,
     along_epsilon,

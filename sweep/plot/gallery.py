@@ -10,12 +10,12 @@ from typing import Any
 import xarray as xr
 from matplotlib.figure import Figure
 
-from sweep.analysis.cubes import Cubes, setting_axes
+from sweep.analysis.cubes import Cubes, Methods, setting_axes
 from sweep.errors import SweepError, suggestion
 from sweep.plot.breaking import breakdown_points
 from sweep.plot.curves import bias_curves, distance_curves, sensitivity_curves, tuned_curves
 from sweep.plot.heat import heatmap, row_axis
-from sweep.plot.panels import Methods, TooManyPanels, evenly, methods_of, values_of
+from sweep.plot.panels import TooManyPanels, evenly, methods_of, values_of
 from sweep.plot.scatter import sample
 from sweep.plot.sheet import save
 from sweep.plot.weights import loss_curves
@@ -103,7 +103,7 @@ def selected(methods: Methods, chosen: Mapping[str, Sequence[Any]]) -> Methods:
 def overview(cubes: Cubes) -> Iterator[tuple[str, str, Figure]]:
     """(kind, caption, figure) for each kind that has something to show of this store."""
     methods = with_results(cubes)
-    for kind in suitable(methods):
+    for kind in sorted(suitable(methods), key=lambda kind: kind != "tuned"):  # it shows the ranking
         with suppress(SweepError):
             yield kind, *within_bounds(kind, methods, FEW_PANELS)
 

@@ -133,7 +133,8 @@ def draw_cells(ax: Axes, grid: xr.Dataset, norm: Normalize) -> QuadMesh:
 
 
 def mark_least(ax: Axes, mean: Array) -> None:
-    columns = np.flatnonzero(np.isfinite(mean).any(0))
+    # Where all settings are alike, as without outliers if each fit is its own truth, none is the best.
+    columns = np.flatnonzero(np.fmin.reduce(mean) < np.fmax.reduce(mean))
     size = min(3.5, 100 / mean.shape[1])
     look: Look = {"markersize": size, "markeredgewidth": size / 6, "markeredgecolor": "white"}
     ax.plot(columns, np.nanargmin(mean[:, columns], 0), "ko", **look)

@@ -1,6 +1,5 @@
 """Which slice of which cube goes into which panel. Only coordinates are read here, never results."""
 
-import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,12 @@ import xarray as xr
 
 from sweep.analysis.cubes import (
     Cubes,
+    Methods,
+    applies_rules,
     by_algorithm,
     combinations,
     distinct,
+    fixed_values,
     in_force,
     sample_axes,
     setting_axes,
@@ -23,7 +25,6 @@ from sweep.analysis.cubes import (
 from sweep.errors import SweepError
 from sweep.plot.words import Values, number
 
-Methods = dict[str, xr.Dataset]
 MAX_PANELS = 24
 
 
@@ -69,7 +70,7 @@ def methods_of(cubes: Cubes) -> Methods:
 def lineage(cube: xr.Dataset, axis: str) -> tuple[int, ...]:
     """A sort key that puts an axis right after the one whose function takes it: σ after the kernel."""
     axes = list(cube.attrs["setting_axes"])
-    parents = [name for name in json.loads(cube.attrs.get("applies", "{}")).get(axis, ()) if name in axes]
+    parents = [name for name in applies_rules(cube).get(axis, ()) if name in axes]
     return (*(lineage(cube, parents[0]) if parents else ()), axes.index(axis))
 
 
@@ -102,10 +103,7 @@ def n_distinct(cube: xr.Dataset, axes: Sequence[str]) -> int:
 
 def stated(cube: xr.Dataset, group: str, pick: Values) -> dict[str, Any]:
     """The values in force on the axes in the attribute ``group`` that ``pick``, or the user, has fixed."""
-    fixed = {
-        str(name): coord.values.item() for name, coord in cube.coords.variables.items() if not coord.ndim
-    }
-    known = {**fixed, **pick}
+    known = {**fixed_values(cube), **pick}
     values = {axis: known[axis] for axis in cube.attrs.get(group, ()) if axis in known}
     return in_force(cube, values) if values else {}
 
@@ -168,7 +166,7 @@ def settings_of(result: xr.Dataset) -> list[tuple[dict[str, Any], xr.Dataset]]:
 
 def family(cube: xr.Dataset, axis: str) -> list[str]:
     """``axis`` and the setting axes that are tied to it: σ, the kernel that takes it, a kernel's degree."""
-    ties = [{child, *parents} for child, parents in json.loads(cube.attrs.get("applies", "{}")).items()]
+    ties = [{child, *parents} for child, parents in applies_rules(cube).items()]
     members = {axis}
     for _ in ties:
         members = members.union(*(tie for tie in ties if tie & members))

@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import Cubes, sample_axes, setting_axes
+from sweep.analysis.cubes import Cubes, Methods, sample_axes, setting_axes
 from sweep.plot.looks import MARKERS, Look, setting_looks
 from sweep.plot.panels import (
     MAX_PANELS,
-    Methods,
     Panel,
     at_most,
     by_sample,
@@ -155,7 +154,8 @@ def draw_scene(
     if not scene.points.size:
         ax.set(xticks=[], yticks=[])
         return {}, []
-    fullest = max(alike, key=lambda other: other.points.size)
+    # The stored part of a large sample has the same size at every ε.
+    fullest = max(alike, key=lambda other: ((~other.clean).sum(), other.points.size))
     clean = fullest.points[fullest.clean]
     names = [*names, *(f"feature {index}" for index in range(len(names), clean.shape[1]))]
     truths = (fit.cell["true_coef" if regression else "true_centers"].values for s in alike for fit in s.fits)

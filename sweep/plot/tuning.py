@@ -3,16 +3,16 @@
 import xarray as xr
 
 from sweep.analysis.breaking import worth_averaging
-from sweep.analysis.cubes import setting_axes
-from sweep.analysis.ranking import best_positions, tune
-from sweep.plot.panels import Methods
+from sweep.analysis.cubes import Methods, setting_axes
+from sweep.analysis.ranking import at_common_epsilon, best_positions, comparable, tune
 
 TUNED_NOTE = "Each method is at its best setting, by mean bias."
 
 
 def at_tuned(results: Methods, methods: Methods) -> Methods:
     """Each result at the settings that the ranking tables choose, which its coordinates then name."""
-    up_to = worth_averaging(methods)
+    ranked = at_common_epsilon(comparable(methods))
+    up_to, methods = worth_averaging(ranked), methods | ranked
     return {
         label: result.isel(best_positions(result, best_settings(methods[label], up_to)))
         if setting_axes(result)

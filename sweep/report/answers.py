@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from sweep.analysis.cubes import describe
+from sweep.analysis.cubes import Methods
 from sweep.report import wording
-from sweep.report.standings import Cases, Methods, standings
-from sweep.report.wording import Row
+from sweep.report.standings import Cases, standings
+from sweep.report.wording import Row, grouped
 
 TRUTHS = {
     "generator": "Bias is measured from the parameters that generated the data.",
@@ -25,6 +25,7 @@ class Answer:
     details: list[str]
     ranking: pd.DataFrame
     by_epsilon: pd.DataFrame
+    rankings_at: dict[str, pd.DataFrame]  # by the share of outliers
 
 
 def answers(methods: Methods, cases: Cases) -> list[Answer]:
@@ -39,36 +40,37 @@ def answers(methods: Methods, cases: Cases) -> list[Answer]:
     found = []
     for key, rows in grouped(overall.to_dict("records"), list(cases)).items():
         steps = list(grouped(by_epsilon[key], ["epsilon"]).values())
-        case = {axis: value for axis, value in zip(cases, key, strict=True) if value}
         headline, *details = verdict(rows, steps, overall.attrs["epsilon"])
+        steps = list(filter(tells, steps))
         found.append(
             Answer(
-                title=", ".join(filter(None, [case.pop("dataset"), describe(case)])),
+                title=wording.case_title(rows[0], cases),
                 headline=headline,
-                details=[*details, truths.get(rows[0]["dataset"], "")],
-                ranking=wording.text_table([wording.ranking_row(row) for row in rows]),
-                by_epsilon=wording.text_table([best_at(step) for step in steps if tells(step)]),
+                details=list(filter(None, [*details, truths.get(rows[0]["dataset"])])),
+                ranking=ranking_of(rows),
+                by_epsilon=wording.text_table(list(map(best_at, steps))),
+                rankings_at={percent(s[0]["epsilon"]): ranking_of(s) for s in steps if s[0]["place"] == 1},
             )
         )
     return found
 
 
-def grouped(rows: list[Row], columns: list[str]) -> dict[tuple[str, ...], list[Row]]:
-    groups: dict[tuple[str, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(wording.label(row[column]) for column in columns), []).append(row)
-    return groups
+def ranking_of(rows: list[Row]) -> pd.DataFrame:
+    return wording.text_table(list(map(wording.ranking_row, rows)))
 
 
-def verdict(rows: list[Row], steps: list[list[Row]], ends: list[float]) -> list[str]:
+def verdict(rows: list[Row], steps: list[list[Row]], averaged: list[float]) -> list[str]:
     """The headline, then what qualifies it. While some ε is pending, it is about the largest that is not."""
-    span = " to ".join(dict.fromkeys(map(percent, (ends[0], rows[0]["up_to"]))))
-    beyond = f"No method holds beyond {percent(rows[0]['up_to'])}." * (rows[0]["up_to"] < ends[1])
+    up_to, grid = rows[0]["up_to"], [step[0]["epsilon"] for step in steps]
+    span = " to ".join(dict.fromkeys(map(percent, (averaged[0], up_to))))
+    limits = [f"No method holds beyond {percent(up_to)}."] * (up_to < averaged[-1])
+    if skipped := ", ".join(percent(epsilon) for epsilon in grid if epsilon not in averaged):
+        limits.append(f"The mean leaves out {skipped}, at which not every method was run.")
     if rows[0]["place"] != 1:
         known = [step for step in steps if step[0]["place"] == 1]
         if not known:
             return ["No results yet."]
-        rows, span = known[-1], percent(known[-1][0]["epsilon"])
+        rows, span, limits = known[-1], percent(known[-1][0]["epsilon"]), []
     first = rows[0]
     if wording.score(first) == "failed":
         return ["No method finished every fit.", "The failures are listed below."]
@@ -76,7 +78,14 @@ def verdict(rows: list[Row], steps: list[list[Row]], ends: list[float]) -> list[
     so_far = " so far" * any(row["provisional"] for row in rows)
     headline = f"{method} has the least bias{so_far} with {span} outliers: {wording.score(first)}."
     edge = f"Its best {first['edge']} is at the edge of the grid, so a better one may lie beyond."
-    return [headline, *filter(None, [rivals(rows), durability(first), beyond, edge if first["edge"] else ""])]
+    caveats = [edge * bool(first["edge"]), rivals(rows)]
+    if wording.none_works(rows):
+        advice = "Check the columns, their scale and the number of clusters before you trust this ranking."
+        return ["No method comes near the truth, even without outliers.", advice, headline, *caveats]
+    if up_to == 0 < averaged[-1] and limits:
+        broken = f"No method withstands even {percent(averaged[1])} outliers."
+        return [broken, "The ranking is therefore that on clean data."]
+    return [headline, durability(first), *caveats, *limits]
 
 
 def rivals(rows: list[Row]) -> str:
@@ -115,7 +124,7 @@ def best_at(rows: list[Row]) -> dict[str, str]:
         "mean bias": wording.score(first),
         "95% interval": wording.interval(first),
         "within noise of it": ", ".join(row["algorithm"] for row in rows[1:] if row["tied"]),
-        "notes": wording.notes({**first, "provisional": any(row["provisional"] for row in rows)}),
+        "notes": "; ".join(wording.notes({**first, "provisional": any(row["provisional"] for row in rows)})),
     }
 
 

@@ -13,10 +13,9 @@ import xarray as xr
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.blocks import broadcast
 from sweep.analysis.breaking import breakdown, worth_averaging
-from sweep.analysis.cubes import Cubes, applies, by_algorithm, distinct, sample_axes, setting_axes
-from sweep.analysis.ranking import at_best, best_positions, tune
+from sweep.analysis.cubes import Cubes, Methods, applies, by_algorithm, distinct, sample_axes, setting_axes
+from sweep.analysis.ranking import at_best, at_common_epsilon, best_positions, comparable, tune
 
-Methods = dict[str, xr.Dataset]
 Cases = dict[str, list[Any]]
 TUNED = [
     *("place", "setting", "edge", "mean", "se", "low", "high", "in_sample", "up_to"),
@@ -33,7 +32,7 @@ def contenders(cubes: Cubes) -> Methods:
         for axis in setting_axes(cube):
             if axis in ("kernel", "fuzzifier", "loss") and cube.sizes[axis] > 1 and applies(cube, axis).all():
                 return {f"{label} ({value})": cube.sel({axis: value}) for value in cube[axis].values}
-    return methods
+    return comparable(methods)
 
 
 def with_axes(cube: xr.Dataset) -> xr.Dataset:
@@ -77,12 +76,15 @@ def within(methods: Methods, cases: Cases) -> Methods:
 def standings(methods: Methods, cases: Cases, *, per_epsilon: bool = False) -> pd.DataFrame:
     """A row for each case, method and (if ``per_epsilon``) ε, the best first.
 
-    ``attrs["cases"]`` names the columns that tell cases apart, and ``attrs["epsilon"]`` has the ends of ε.
+    ``attrs["cases"]`` names the columns that tell cases apart. ``attrs["epsilon"]`` has the values of ε that
+    all methods have met, and ``attrs["ends"]`` those of ``bias_first`` and ``bias_last``.
     """
     shown = within(methods, cases)
-    epsilon = np.concatenate([cube["epsilon"].values for cube in shown.values()])
-    ends = [float(epsilon.min()), float(epsilon.max())]
-    up_to = xr.DataArray(ends[1]) if per_epsilon else worth_averaging(shown, ends[1])
+    common = at_common_epsilon(shown)
+    epsilon = sorted(next(iter(common.values()))["epsilon"].values.tolist())
+    up_to = xr.DataArray(epsilon[-1]) if per_epsilon else worth_averaging(common, epsilon[-1])
+    reach = float(up_to.max())  # beyond it, every method has the bias of a broken one
+    ends = [epsilon[0], reach if reach > epsilon[0] else epsilon[-1]]
     tuned = tune(shown, per_epsilon=per_epsilon, up_to=up_to).assign(up_to=up_to)
     frames = []
     for label, cube in shown.items():
@@ -99,7 +101,7 @@ def standings(methods: Methods, cases: Cases, *, per_epsilon: bool = False) -> p
     table = pd.concat(frames, ignore_index=True)
     table = table[[*keys, "algorithm", *table.columns.difference([*keys, "algorithm"], sort=False)]]
     table = table.sort_values([*keys, "place"], ignore_index=True, key=lambda c: in_order(c, cases))
-    table.attrs = {"cases": list(cases), "epsilon": ends}
+    table.attrs = {"cases": list(cases), "epsilon": epsilon, "ends": ends}
     return table
 
 

@@ -9,15 +9,10 @@ from sweep.analysis.cubes import Cubes, by_algorithm
 from sweep.errors import SweepError
 from sweep.report import wording
 from sweep.report.files import replacing
+from sweep.report.latex import as_latex
 from sweep.report.standings import all_cases, contenders, main_cases, standings
 
 SUMMARY_ROWS = 24
-LATEX = str.maketrans(
-    {character: "\\" + character for character in "#$%&_{}"}
-    | {character: "{" + character + "}" for character in "[]*-`'"}  # read by \\, or joined into ligatures
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "ε": r"$\varepsilon$", "σ": r"$\sigma$", "\n": " "}
-)
 # An underscore inside a word is plain text in Markdown.
 MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -28,7 +23,8 @@ def summary(cubes: Cubes) -> pd.DataFrame:
     cases = main_cases(methods, max(3, SUMMARY_ROWS // len(methods)))
     table = standings(methods, cases)
     varied = [axis for axis, values in all_cases(methods).items() if axis == "dataset" or len(values) > 1]
-    first, last = table.attrs["epsilon"]
+    first, last = table.attrs["ends"]
+    records = table.to_dict("records")
     rows = [
         {axis: wording.label(row[axis]) for axis in varied}
         | {
@@ -37,20 +33,26 @@ def summary(cubes: Cubes) -> pd.DataFrame:
             f"bias ε={first:g}": wording.number(row["bias_first"]),
             f"bias ε={last:g}": wording.number(row["bias_last"]),
             "breakdown ε": wording.breakdown_point(row),
-            "far outliers": wording.far_outliers(row) if "unbounded_from" in row else "",
+            "far outliers": wording.far_outliers(row),
             "failed": f"{row['n_failed']} of {row['n_failed'] + row['n_done']}" if row["n_failed"] else "",
         }
-        for row in table.to_dict("records")
+        for row in records
+    ]
+    hopeless = [
+        wording.case_title(case[0], varied)
+        for case in wording.grouped(records, varied).values()
+        if wording.none_works(case)
     ]
     notes = {
         "* at the edge of its grid.": (table["edge"] != "").any(),
         "The order is by held-out bias, which is higher where the best setting varies between repeats.": any(
-            map(wording.is_unsteady, table.to_dict("records"))
+            map(wording.is_unsteady, records)
         ),
+        f"No method comes near the truth of {'; '.join(hopeless)}, even without outliers.": hopeless,
         "The store has more cases: sweep export --ranking lists them all.": cases != all_cases(methods),
     }
     text = wording.text_table(rows)
-    text.attrs["note"] = " ".join(note for note, holds in notes.items() if holds)
+    text.attrs["note"] = "\n".join(note for note, holds in notes.items() if holds)
     return text
 
 
@@ -65,9 +67,10 @@ def export(cubes: Cubes, path: str | Path, *, ranking: bool = False) -> None:
             f"Cannot export to {path.name}: use a name that ends in .csv, .parquet, .tex or .md."
         )
     with replacing(path) as draft:
-        if suffix in (".tex", ".md"):
-            render = as_latex if suffix == ".tex" else as_markdown
-            draft.write_text(render(ranking_text(cubes)), encoding="utf-8")
+        if suffix == ".tex":
+            draft.write_text(as_latex(full_ranking(cubes)), encoding="utf-8")
+        elif suffix == ".md":
+            draft.write_text(as_markdown(ranking_text(cubes)), encoding="utf-8")
         elif ranking:
             tidy.write_frame(full_ranking(cubes), draft)
         else:
@@ -81,7 +84,7 @@ def full_ranking(cubes: Cubes) -> pd.DataFrame:
 
 def ranking_text(cubes: Cubes) -> pd.DataFrame:
     table = full_ranking(cubes)
-    table["mean up to ε"] = table["up_to"].where(table["up_to"] < table.attrs["epsilon"][1])
+    table["mean up to ε"] = table["up_to"].where(table["up_to"] < table.attrs["epsilon"][-1])
     axes = [*table.attrs["cases"], "mean up to ε"]
     rows = table.to_dict("records")
     return wording.text_table(
@@ -95,11 +98,3 @@ def as_markdown(table: pd.DataFrame) -> str:
         for row in [table.columns, *table.values]
     )
     return "\n".join([head, "|" + "---|" * table.shape[1], *body, ""])
-
-
-def as_latex(table: pd.DataFrame) -> str:
-    head, *body = (
-        " & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in [table.columns, *table.values]
-    )
-    start = [r"% Needs \usepackage{booktabs}.", r"\begin{tabular}{" + "l" * table.shape[1] + "}", r"\toprule"]
-    return "\n".join([*start, head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,10 +1,12 @@
 """Rows of the standings as plain text, worded once for the terminal, the page, LaTeX and Markdown."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+
+from sweep.analysis.cubes import describe
 
 Row = Mapping[str, Any]
 
@@ -44,8 +46,15 @@ def breakdown_with_interval(row: Row) -> str:
 
 
 def far_outliers(row: Row) -> str:
-    start = row["unbounded_from"]
-    return "" if math.isnan(start) else "bounded" if math.isinf(start) else f"unbounded from ε={start:g}"
+    start = row.get("unbounded_from", math.nan)
+    if math.isinf(start):  # far leverage points flatten a slope, which is no sign of robustness
+        return "bounded, yet breaks" if math.isfinite(row["breakdown"]) else "bounded"
+    return "" if math.isnan(start) else f"unbounded from ε={start:g}"
+
+
+def none_works(rows: Sequence[Row]) -> bool:
+    """Whether every method of a case is broken without outliers, so that their order says little."""
+    return all(row.get("breakdown") == 0 for row in rows) and any(row["n_done"] for row in rows)
 
 
 def is_unsteady(row: Row) -> bool:
@@ -53,7 +62,7 @@ def is_unsteady(row: Row) -> bool:
     return bool(row["mean"] > 1.2 * row["in_sample"])
 
 
-def notes(row: Row) -> str:
+def notes(row: Row) -> list[str]:
     ranked = not math.isnan(row["place"])
     found = {
         "within noise of the first": row["tied"] and row["place"] > 1,
@@ -65,20 +74,33 @@ def notes(row: Row) -> str:
         "scored on the repeat that chose it": ranked and math.isnan(row["mean"]),
         "provisional": ranked and row["provisional"],
     }
-    return "; ".join(note for note, holds in found.items() if holds)
+    return [note for note, holds in found.items() if holds]
 
 
 def ranking_row(row: Row) -> dict[str, str]:
-    cells = {
+    return {
         "place": label(row["place"]),
         "algorithm": row["algorithm"],
         "best setting": row["setting"],
         "mean bias": score(row),
         "95% interval": interval(row),
-        "breakdown ε": breakdown_with_interval(row),
-        "far outliers": far_outliers(row) if "unbounded_from" in row else "",
+        "breakdown ε": breakdown_with_interval(row) if "breakdown" in row else "",
+        "far outliers": far_outliers(row),
+        "notes": "; ".join(notes(row)),
     }
-    return cells | {"notes": notes(row)}
+
+
+def grouped(rows: list[Row], columns: list[str]) -> dict[tuple[str, ...], list[Row]]:
+    groups: dict[tuple[str, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(tuple(label(row[column]) for column in columns), []).append(row)
+    return groups
+
+
+def case_title(row: Row, axes: Iterable[str]) -> str:
+    """``iris, contamination=point, distance=10``."""
+    case = {axis: label(row[axis]) for axis in axes if label(row[axis])}
+    return ", ".join(filter(None, [case.pop("dataset"), describe(case)]))
 
 
 def text_table(rows: list[dict[str, str]]) -> pd.DataFrame:

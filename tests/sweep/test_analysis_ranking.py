@@ -150,3 +150,9 @@ def test_tuned_methods_can_be_compared():
     result = sweep.compare(tuned.sel(algorithm="kmeans"), tuned.sel(algorithm="symnmf"))
     np.testing.assert_allclose(result["mean"], tuned.behind.sel(algorithm="kmeans"))
     np.testing.assert_allclose(result.se, tuned.behind_se.sel(algorithm="kmeans"))
+
+
+def test_a_setting_that_met_only_the_easy_repeats_is_not_chosen():
+    cube = synthetic.cube("a", lambda c: c.trim + (c.repeat >= 4), settings={"trim": [0.1, 0.2]})
+    best = sweep.tune(synthetic.pending(cube, lambda c: (c.trim == 0.2) & (c.repeat >= 4)))
+    assert (best.best_trim.item(), best.n_done.item()) == (0.1, 10)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from scipy import stats
 
-from sweep import SweepError, plot
+from sweep import SweepError, plot, tune
 from tests.sweep import synthetic
 from tests.sweep.synthetic import EPSILON, SIGMA
 
@@ -263,3 +263,29 @@ def test_the_linear_kernel_is_black_beside_any_other_axis():
 def test_a_legend_stands_beside_a_panel_that_it_describes(study):
     figure = plot.bias_curves({label: study[label].sel(dataset="iris") for label in ("symnmf", "kmeans")})
     assert [ax.get_legend() is not None for ax in figure.axes] == [True, False]
+
+
+def test_tuned_curves_choose_on_the_shares_that_the_ranking_uses():
+    new = synthetic.cube("new", lambda c: abs(c.trim - c.epsilon), settings={"trim": [0.05, 0.15]})
+    cubes = synthetic.tree(new, synthetic.cube("old", lambda c: 1, samples={"epsilon": [0, 0.1]}))
+    assert tune(cubes).best_trim.sel(algorithm="new") == 0.05
+    assert "new (trim = 0.05)" in [line.get_label() for line in plot.tuned_curves(cubes).axes[0].lines]
+
+
+def test_long_legends_make_a_figure_taller_and_not_wider():
+    options = {"samples": {"dataset": list("abc")}, "settings": {"trim": [0.1, 0.2]}}
+    cube = synthetic.cube("long_name_" * 5, lambda c: abs(c.trim - 0.3 * (c.dataset == "a")), **options)
+    assert plot.tuned_curves(cube).get_figwidth() < 11
+
+
+def test_a_heat_map_marks_no_best_setting_where_all_are_alike():
+    cube = synthetic.cube("a", lambda c: c.epsilon * c.trim, settings={"trim": [0.1, 0.2]})
+    assert plot.heatmap(cube).axes[0].lines[-1].get_xdata().tolist() == [1, 2, 3]
+
+
+def test_a_capped_sample_is_framed_with_its_outliers():
+    cube = synthetic.cube("a", lambda c: 0.1, samples={"epsilon": [0, 0.3]})
+    points, labels = cube["sample"].values, cube["sample_label"].values
+    points[0, 0, 150:], labels[0, 0, 150:] = points[0, 0, 0], 0  # as many rows at ε = 0 as at 0.3
+    points[0, 1, -1] = 6
+    assert plot.sample(cube).axes[1].get_xlim()[1] > 6

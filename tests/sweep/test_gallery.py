@@ -91,7 +91,7 @@ def one(**options):
 @pytest.mark.parametrize(
     ("store", "kinds"),
     [
-        (lambda: synthetic.half_finished().sel(dataset="iris"), "bias tuned heatmap breakdown sample"),
+        (lambda: synthetic.half_finished().sel(dataset="iris"), "tuned bias heatmap breakdown sample"),
         (lambda: one(samples={"epsilon": [0.1]}, repeat=1), "bias sample"),
         (lambda: one().drop_vars(["sample", "sample_label"]), "bias breakdown"),
         (lambda: synthetic.failed(one(), lambda c: c.epsilon > 0), "bias breakdown sample"),

@@ -67,10 +67,10 @@ def test_ties_edges_breakdown_and_unconverged_fits_are_said(words):
     a, b = method("a", 1), method("b", 2)
     text = words(synthetic.tree(a.assign(converged=a.converged & (a.repeat > 0)), b))
     assert re.search(
-        "Within noise of it: [ab]. It breaks down at 20% outliers. Its best trim is at the edge", text
+        "It breaks down at 20% outliers. Its best trim is at the edge .* Within noise of it: [ab]", text
     )
     assert "4 fits not converged" in text and "a 80 8 0 0 b 80 0 0 0" in text
-    assert text.count("broken down") == 2  # at 20% and 30%
+    assert text.partition("Every method and")[0].count("broken down") == 2  # at 20% and 30%
 
 
 def test_a_half_finished_store_answers_what_it_can(words):
@@ -113,6 +113,39 @@ def test_shares_that_break_every_method_do_not_choose_the_setting(words):
     text = words(cube)
     assert "trim=0.1 has the least bias with 0% to 20% outliers: 0.100" in text
     assert "No method holds beyond 20%" in text
+
+
+def test_every_method_has_its_best_setting_at_each_epsilon(words):
+    text = words(synthetic.study(noise=0, datasets=["iris"]))
+    at_a_fifth = re.search("its best setting at 20% (.*?) Every method", text)[1]
+    assert "2 kernel_kmeans kernel=gaussian, sigma=0.25 0.300" in at_a_fifth
+
+
+@pytest.mark.parametrize(
+    ("bias", "samples", "headline"),
+    [
+        (lambda c: 2 + c.epsilon, {}, "No method comes near the truth, even without outliers."),
+        (lambda c: 0.1 + c.epsilon * c.distance, {"distance": [1e3]}, "No method withstands even 10%"),
+    ],
+)
+def test_the_headline_names_no_winner_among_broken_methods(words, bias, samples, headline):
+    text = words(synthetic.tree(*(synthetic.cube(name, bias, samples=samples) for name in "ab")))
+    assert text.partition(" blobs")[2].removeprefix(", distance=1000").startswith(f" {headline}")
+
+
+@pytest.mark.parametrize(
+    ("old", "expected"),
+    [
+        ([0, 0.1], "with 0% to 10% outliers: 0.150.* The mean leaves out 20%, 30%"),
+        ([0.05], "new has the least bias with 0% to 30% outliers: 0.250"),
+    ],
+)
+def test_a_method_that_met_other_shares_does_not_falsify_the_mean(words, old, expected):
+    cubes = [
+        synthetic.cube("new", lambda c: 0.1 + c.epsilon),
+        synthetic.cube("old", lambda c: 0.2 + c.epsilon, samples={"epsilon": old}),
+    ]
+    assert re.search(expected, words(synthetic.tree(*cubes)))
 
 
 def test_one_repeat_claims_no_lead(words):

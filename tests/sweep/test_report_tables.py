@@ -42,6 +42,22 @@ def test_the_summary_of_far_outliers_shows_the_farthest_and_says_what_it_leaves_
     assert "edge" in table.attrs["note"] and "more cases" in table.attrs["note"]
 
 
+def test_the_summary_ends_at_the_last_share_that_some_method_withstands():
+    cube = synthetic.cube("a", lambda c: 0.5 + (c.epsilon > 0.25) * c.distance, samples={"distance": [1e6]})
+    assert summary(cube)["bias ε=0.2"].tolist() == ["0.500"]
+
+
+def test_a_bias_that_levels_off_beyond_the_limit_does_not_pass_for_robust():
+    cube = synthetic.cube("a", lambda c: 0.1 + 2 * (c.epsilon > 0), samples={"distance": [1e3, 1e6]})
+    assert summary(cube)["far outliers"].tolist() == ["bounded, yet breaks"]
+
+
+def test_the_summary_warns_where_no_method_works():
+    assert (
+        "No method comes near the truth of blobs" in summary(synthetic.cube("a", lambda c: 2)).attrs["note"]
+    )
+
+
 def test_the_losses_of_a_lone_regression_are_ranked():
     cube = synthetic.regression()["m_regression"].to_dataset().expand_dims(fuzzifier=["polynomial", "power"])
     cube.attrs |= {"setting_axes": ["fuzzifier", "loss"], "applies": '{"fuzzifier": {"loss": ["noise"]}}'}
@@ -118,8 +134,15 @@ def test_labels_stay_text_in_latex(tmp_path):
     export(labelled("$x_1$", r"\input{a}&50%", "<script>"), tmp_path / "ranking.tex")
     text = (tmp_path / "ranking.tex").read_text(encoding="utf-8")
     for escaped in (r"\$x\_1\$", r"\textbackslash{}input\{a\}\&50\%", r"\textless{}script\textgreater{}"):
-        assert f"\n{escaped} & 1 & " in text
-    assert text.isascii() and text.endswith("\\bottomrule\n\\end{tabular}\n")
+        assert f"\n{escaped} & " in text and f"itshape {escaped};" in text
+    assert text.isascii()
+
+
+def test_the_latex_table_has_its_notes_as_footnotes(tmp_path):
+    export(synthetic.far_outliers(), tmp_path / "ranking.tex")
+    body, notes = (tmp_path / "ranking.tex").read_text(encoding="utf-8").split(r"\bottomrule")
+    assert r"\textsuperscript{1}delta at the edge of its grid" in notes
+    assert r"\textsuperscript{1,2} & delta=0.2 & " in body and "edge" not in body
 
 
 @pytest.mark.parametrize("ranking", [False, True])
