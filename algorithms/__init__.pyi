@@ -10,8 +10,8 @@ from .core.fit import Fit as Fit
 from .core.fit import RegressionFit as RegressionFit
 from .factorisation.convex import convex_nmf as convex_nmf
 from .factorisation.nonnegative import nmf as nmf
+from .factorisation.nonnegative import semi_nmf as semi_nmf
 from .factorisation.probabilistic import plsa as plsa
-from .factorisation.semi import semi_nmf as semi_nmf
 from .factorisation.svd import svd_kmeans as svd_kmeans
 from .fuzzy.cmeans import context_clustering as context_clustering
 from .fuzzy.cmeans import fuzzy_cmeans as fuzzy_cmeans

@@ -1,4 +1,4 @@
-"""Linear M-estimation by iteratively reweighted least squares."""
+"""Linear M-estimation: minimise Σρ((y − β₀ − xᵀβ)/scale) by iteratively reweighted least squares."""
 
 import math
 

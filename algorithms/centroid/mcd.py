@@ -5,15 +5,13 @@ hᵢ = ⌊(nᵢ + p + 1)/2⌋ points. The objective is the hᵢ-weighted mean of
 the MCD, which each step lowers. With several, the hᵢ change as points move, and it can rise.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.centroid.trimmed import settle
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import assign_nearest, transposed
+from algorithms.core.distances import transposed
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.partition import (
     Outcome,
@@ -24,8 +22,11 @@ from algorithms.core.partition import (
     reseed_empty,
 )
 from algorithms.core.products import add_products, combine
+from algorithms.core.scatter import cholesky
 from algorithms.core.seeding import Init, starts
 from algorithms.core.selection import order_statistic
+from algorithms.shapes.ellipsoids import ellipsoid
+from algorithms.shapes.fitting import count_subsets, subset_starts
 
 BLOCK = 208
 # Of a feature's variance within clusters. Without it, tied or collinear points have determinant 0.
@@ -33,7 +34,7 @@ LEAST_VARIANCE = 1e-2
 LONGEST_CYCLE = 12
 
 
-@needs_memory(lambda n, d, k, _: 8.0 * (3 * n * d + (k + 1) * d * d))
+@needs_memory(lambda n, d, k, _: 8.0 * (3 * n * d + 5 * k * d * d))
 @checked
 def mcd_clustering(
     X: ArrayLike,
@@ -51,21 +52,36 @@ def mcd_clustering(
     the fitted halves, or when a few points go round in a cycle.
     """
     points = as_points(X)
+    shape = ellipsoid(points.shape[1])
+    # From centres alone, long clusters side by side are cut across. One cluster has no such trouble.
+    count = count_subsets(shape, init, n_init) if n_clusters > 1 else 0
+    rng = np.random.default_rng(rng) if count else rng
     centers, columns = starts(points, n_clusters, init, n_init, rng), transposed(points)
     variances = settle(centers.copy(), points, columns)  # a copy: round clusters would spoil the starts
     floors = LEAST_VARIANCE * np.where(variances > 0, variances, variances.max())
-    return best_fit(_alternate, centers, columns, floors, int(max_iter), float(tol))
+    subsets = list(subset_starts(shape, points, n_clusters, count, rng, fenced=True)) if count else []
+
+    def descend(start: Floats) -> Outcome:
+        factors = np.eye(len(columns))[None].repeat(n_clusters, axis=0)
+        if subsets:  # the first starts take their ellipsoids from these
+            for rows, center, factor in zip(subsets.pop(), start, factors, strict=True):
+                _fit_ellipsoid(columns, rows, floors, center, factor)
+        return _alternate(start, factors, columns, floors, int(max_iter), float(tol))
+
+    return best_fit(descend, centers)
 
 
 @compiled
-def _alternate(centers: Floats, columns: Floats, floors: Floats, max_iter: int, tol: float) -> Outcome:
+def _alternate(
+    centers: Floats, factors: Floats, columns: Floats, floors: Floats, max_iter: int, tol: float
+) -> Outcome:
+    """Move ``centers`` and ``factors``, the Cholesky factors of the covariances, in place."""
     (n_clusters, n_features), n = centers.shape, columns.shape[1]
     labels, distances = np.empty(n, np.int64), np.empty(n)
     support, previous = np.empty(n, np.int64), np.full(n, -1)
-    factors = np.zeros((n_clusters, n_features, n_features))
-    assign_nearest(columns, centers, labels, distances)
     n_iter, earlier = 0, np.inf
     while True:
+        _assign(columns, centers, factors, labels, distances)
         halves = _half_sizes(labels, distances, n_clusters, n_features)
         support[:] = -1
         total, n_fitted = 0.0, 0
@@ -81,7 +97,6 @@ def _alternate(centers: Floats, columns: Floats, floors: Floats, max_iter: int, 
             return total / n_fitted, labels, n_iter, settled
         if n_iter % LONGEST_CYCLE == 0:
             earlier = total
-        _assign(columns, centers, factors, labels, distances)
 
 
 @compiled
@@ -139,20 +154,14 @@ def _fit_ellipsoid(columns: Floats, rows: Labels, floors: Floats, center: Floats
         center[f] = origin + offset / size
         for r in range(size):
             centred[f, r] -= offset / size
-    log_det = 0.0
+    least = np.empty(n_features)
+    factor[:] = 0.0
     for f in range(n_features):
-        scatter = np.zeros(f + 1)
-        add_products(centred, centred[f], scatter)
+        add_products(centred, centred[f], factor[f, : f + 1])
         for g in range(f + 1):
-            left = scatter[g] / size
-            for e in range(g):
-                left -= factor[f, e] * factor[g, e]
-            if g < f:
-                factor[f, g] = left / factor[g, g]
-            else:
-                factor[f, f] = math.sqrt(max(left, floors[f], 1e-12 * scatter[f] / size))
-        log_det += 2 * math.log(factor[f, f])
-    return log_det
+            factor[f, g] /= size
+        least[f] = max(floors[f], 1e-12 * factor[f, f])
+    return cholesky(factor, least)
 
 
 @compiled

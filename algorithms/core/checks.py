@@ -43,7 +43,7 @@ def number(wanted: str, holds: Callable[[Any], bool]) -> Rule:
 
 def whole_number(least: int) -> Rule:
     return number(
-        f"a whole number of at least {least}", lambda v: isinstance(v, int | Integral) and v >= least
+        f"a whole number of at least {least}", lambda v: isinstance(v, int | Integral) and int(v) >= least
     )
 
 
@@ -87,7 +87,7 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 def needs_memory(
     estimate: Callable[[int, int, int, Mapping[str, Any]], float],
 ) -> Callable[[Function], Function]:
-    """Declare a method's peak bytes as ``estimate(n_points, n_features, n_clusters, its keyword arguments)``."""
+    """Declare peak bytes as ``estimate(n_points, n_features, n_clusters, the keyword arguments)``."""
 
     def declare(function: Function) -> Function:
         vars(function)["peak_bytes"] = estimate

@@ -7,15 +7,15 @@ With no cap that is greedy k-means++; with a vanishing cap and one candidate, a 
 "robust" caps d at a multiple of its median, so that a group of points attracts a centre and a stray point
 does not. The early centres are picked while that median is still large, so each is challenged again at the
 end. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data are
-not candidates at all. That fence protects only a method that can ignore a point. One that cannot must serve far
-groups anyway, so when there are any, a third of its starts are k-means++ and its objective decides.
+not candidates at all. That fence protects only a method that can ignore a point. One that cannot must serve
+far groups anyway, so when there are any, a third of its starts are k-means++ and its objective decides.
 """
 
 import math
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from algorithms.core.checks import Rng, Rule, as_points
 from algorithms.core.compiled import compiled
@@ -108,10 +108,15 @@ def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[F
     """The points that may become centres, and the core that they surround."""
     size = POOL_PER_CLUSTER * max(n_clusters, 8)
     sample = X if len(X) <= size else X[generator.choice(len(X), size, replace=False)]
-    distances, squared_radius = _core(sample, generator.random(CORE_TRIALS))
-    inside = sample.compress(distances <= FENCE**2 * squared_radius, axis=0)
-    core = Core(sample[distances.argmin(), None].copy(), squared_radius)
+    near, core = within_fence(sample, generator)
+    inside = sample.compress(near, axis=0)
     return inside if _count_distinct(inside, n_clusters) == n_clusters else X, core
+
+
+def within_fence(X: Floats, generator: np.random.Generator) -> tuple[NDArray[np.bool_], Core]:
+    """Which points lie near enough to the core to take part in a start, and that core."""
+    distances, squared_radius = _core(X, generator.random(CORE_TRIALS))
+    return distances <= FENCE**2 * squared_radius, Core(X[distances.argmin(), None].copy(), squared_radius)
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Convex-NMF (Ding, Li and Jordan, 2010): each basis vector is a non-negative mixture of the points.
 
-The objective depends on the points only through their Gram matrix K, so any F with FFᵀ = K stands for them.
+It minimises ‖Φ − WMΦ‖² over W, M ≥ 0. That depends on the points' images Φ only through their Gram matrix K,
+so any F with FFᵀ = K stands for them.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
 """Probabilistic latent semantic analysis (Hofmann, 1999), as NMF under the Kullback-Leibler divergence.
 
-The updates are Lee and Seung's (2001). With R = X/WH, they multiply W by RHᵀ and H by WᵀR, each normalised.
+It minimises Σ x log(x/m) − x + m for the model m = WH. The updates are Lee and Seung's (2001): with R = X/WH,
+they multiply W by RHᵀ and H by WᵀR, each normalised.
 """
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""k-means on a truncated singular value decomposition (Drineas and others, 2004)."""
+"""k-means on a truncated singular value decomposition (Drineas and others, 2004).
+
+It minimises Σⱼ minᵢ ‖Vᵀ(xⱼ − vᵢ)‖², where V holds the leading principal directions.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,7 +9,8 @@ from numpy.typing import ArrayLike
 from algorithms.centroid.lloyd import kmeans
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.distances import cluster_means
-from algorithms.core.fit import Fit, Floats
+from algorithms.core.fit import Fit
+from algorithms.core.scatter import leading_directions
 from algorithms.core.seeding import Init, require_distinct, starts
 
 
@@ -31,7 +35,7 @@ def svd_kmeans(
     mean = np.empty((1, points.shape[1]))
     cluster_means(points, np.zeros(len(points), np.int64), mean)
     centred = points - mean
-    directions = _leading_directions(centred, n_directions or n_clusters)
+    directions = leading_directions(centred, n_directions or n_clusters)
     projected = centred @ directions
     if isinstance(init, str):
         require_distinct(points, n_clusters)
@@ -42,10 +46,3 @@ def svd_kmeans(
     centers = mean + fit.centers @ directions.T
     cluster_means(points, np.asarray(fit.labels), centers)
     return Fit(centers, fit.labels, objective=fit.objective, n_iter=fit.n_iter, converged=fit.converged)
-
-
-def _leading_directions(centred: Floats, count: int) -> Floats:
-    """(n_features, at most ``count``), orthonormal."""
-    if centred.shape[1] > len(centred):
-        return np.linalg.svd(centred, full_matrices=False).Vh[:count].T
-    return np.linalg.eigh(centred.T @ centred).eigenvectors[:, -count:]

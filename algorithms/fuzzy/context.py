@@ -1,4 +1,4 @@
-"""Context weights: how much each point counts."""
+"""Context weights: the factor on each point's cost in Σⱼ contextⱼ Σᵢ g(uᵢⱼ)dᵢⱼ."""
 
 from collections.abc import Callable
 from typing import Annotated, Literal

@@ -1,4 +1,6 @@
-"""Fuzzy c-means and noise clustering in feature space."""
+"""Fuzzy c-means and noise clustering in feature space: minimise Σ g(uᵢⱼ)‖Φ(xⱼ) − Cᵢ‖² with Σᵢuᵢⱼ = 1."""
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +11,7 @@ from algorithms.core.fit import Fit, Floats
 from algorithms.core.noise import DELTA_IN_RADII, Delta
 from algorithms.core.seeding import Init, starts
 from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
-from algorithms.fuzzy.cmeans import context_clustering
+from algorithms.fuzzy.cmeans import fuzzy_cmeans, noise_clustering
 from algorithms.fuzzy.prototypes import Prototypes, as_fit, reweigh, settle
 from algorithms.kernel_methods.gram import feature_distances, feature_radius, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import Preimage, centers_of, nearest_partitions, one_hot
@@ -41,10 +43,10 @@ def kernel_fuzzy_cmeans(
     """
     points, kernel, g = as_points(X), as_kernel(kernel), as_fuzzifier(fuzzifier)
     if isinstance(kernel, Linear):
-        return context_clustering(
-            points, n_clusters, context="uniform", fuzzifier=g, delta=delta,
-            init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng,
-        )  # fmt: skip
+        plain = fuzzy_cmeans if delta is None else partial(noise_clustering, delta=delta)
+        return plain(
+            points, n_clusters, fuzzifier=g, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng
+        )
     generator = np.random.default_rng(rng)
     seeds = starts(points, n_clusters, init, n_init, generator)
     gram = gram_of(points, kernel, rank, generator)

@@ -28,8 +28,11 @@ def gustafson_kessel(
 ) -> Fit:
     """Fuzzy clustering into ellipsoids of any orientation and equal volume."""
     X = as_points(X)
-    shape = Shape(_refit_on, codimension=X.shape[1], minimal=X.shape[1] + 1, subset_share=0.5)
-    return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
+    return fit_shape(ellipsoid(X.shape[1]), X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
+
+
+def ellipsoid(n_features: int) -> Shape:
+    return Shape(_refit_on, codimension=n_features, minimal=n_features + 1, subset_share=0.5, effort=3)
 
 
 def _refit_on(columns: Floats, origin: Floats) -> Refit:

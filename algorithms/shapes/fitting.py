@@ -13,7 +13,8 @@ from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.noise import Delta, auto_delta, cluster_radius, probes
-from algorithms.core.seeding import Init, starts
+from algorithms.core.scatter import leading_directions
+from algorithms.core.seeding import Init, starts, within_fence
 from algorithms.core.sharing import shared
 from algorithms.fuzzifiers import Fuzzifier, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Refit, as_fit, reweigh, settle
@@ -32,6 +33,8 @@ class Shape:
     degree: √d is a length to this power.
     minimal: how many points determine a prototype.
     subset_share: the share of the "robust" starts that are fits to subsets; the others are centres.
+    effort: how many subsets are tried for each cluster, per point that determines a prototype.
+    flat: whether a prototype lies within the span of the points that determine it.
     ranks_by_geometry: whether the objective is a poor judge of which start found the true shapes.
     """
 
@@ -40,6 +43,8 @@ class Shape:
     degree: int = 1
     minimal: int = 1
     subset_share: float = 1.0
+    effort: int = 12
+    flat: bool = False
     ranks_by_geometry: bool = False
 
 
@@ -55,15 +60,14 @@ def fit_shape(
     tol: float,
     rng: Rng,
 ) -> Fit:
-    g, rows = as_fuzzifier(fuzzifier), probes(len(X), n_clusters)
-    origin = np.partition(X[rows], len(rows) // 2, axis=0)[len(rows) // 2]
+    g, origin = as_fuzzifier(fuzzifier), _middle(X[probes(len(X), n_clusters)])
     columns = transposed(X)
     columns -= origin[:, None]
     if shape.degree == 2 and (size := max(columns.max(), -columns.min())) and not 1e-30 < size < 1e30:
         raise ValueError("shells take the fourth power of the data, which is out of range: rescale the data")
     refit = shape.refit_on(columns, origin)
 
-    first = _starts(shape, X, origin, n_clusters, g, delta, init, n_init, rng)
+    first = _starts(shape, X, n_clusters, g, delta, init, n_init, rng)
     score = _geometric_score(refit, first) if shape.ranks_by_geometry else None
 
     if delta != "auto":
@@ -76,10 +80,14 @@ def fit_shape(
     return as_fit(refit, settle(refit, [pilot.state], g, final, max_iter, tol), g, final, tol)
 
 
+def _middle(X: Floats) -> Floats:
+    """An origin among the points, whatever the outliers."""
+    return np.asarray(np.partition(X, len(X) // 2, axis=0)[len(X) // 2])
+
+
 def _starts(
     shape: Shape,
     X: Floats,
-    origin: Floats,
     n_clusters: int,
     g: Fuzzifier,
     delta: Delta | None,
@@ -88,28 +96,44 @@ def _starts(
     rng: Rng,
 ) -> Starts:
     """From centres or, in the shape's share of the "robust" starts, from fits to subsets."""
-    robust = isinstance(init, str) and init == "robust"
-    n_subsets = int(shape.subset_share * n_init) if robust else 0
-    generator = np.random.default_rng(rng) if robust else rng
-    seeds = starts(X, n_clusters, init, n_init, generator)[n_subsets:]
+    n_subsets, fenced = count_subsets(shape, init, n_init), delta is not None
+    generator = np.random.default_rng(rng) if n_subsets else rng
+    seeds = starts(X, n_clusters, init, n_init, generator, fenced=fenced)[n_subsets:]
     reach = None if delta is None else auto_delta(X, n_clusters)  # ``delta`` may not be Euclidean
-    subsets = _subsets(shape, X, origin, n_clusters, n_subsets, generator) if n_subsets else ()
+    subsets = subset_starts(shape, X, n_clusters, n_subsets, generator, fenced=fenced) if n_subsets else ()
     return lambda: chain(
         (reweigh(squared_distances(centers, X), g, reach) for centers in seeds),
         (indicators(members, len(X)) for members in subsets),
     )
 
 
-def _subsets(shape: Shape, X: Floats, origin: Floats, n_clusters: int, count: int, rng: Rng) -> Labels:
-    rows, seed = probes(len(X), n_clusters), np.random.default_rng(rng).bit_generator.random_raw()
+def count_subsets(shape: Shape, init: Init, n_init: int) -> int:
+    return int(shape.subset_share * n_init) if isinstance(init, str) and init == "robust" else 0
+
+
+def subset_starts(shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rng, *, fenced: bool) -> Labels:
+    """(count, n_clusters, size): the rows of X to which each first prototype is fitted."""
+    seed = np.random.default_rng(rng).bit_generator.random_raw()
 
     def choose() -> Labels:
-        refit = shape.refit_on(transposed(X[rows] - origin), origin)
-        return rows[choose_subsets(X[rows], refit, shape.minimal, n_clusters, count, seed)]
+        rows = probes(len(X), n_clusters)
+        if fenced:
+            near, _ = within_fence(X[rows], np.random.default_rng(seed))
+            rows = rows[near] if near.sum() > n_clusters * shape.minimal else rows
+        sample = X[rows] - _middle(X[rows])
+        if shape.flat and min(sample.shape) > (span := 2 * n_clusters * shape.minimal):
+            sample = _leading_coordinates(sample, span)  # each candidate costs the cube of their number
+        refit = shape.refit_on(transposed(sample), np.zeros(sample.shape[1]))
+        return rows[choose_subsets(sample, refit, shape.minimal, shape.effort, n_clusters, count, seed)]
 
-    return shared(
-        X, ("subsets", shape.degree, shape.codimension, shape.minimal, n_clusters, count, seed), choose
-    )
+    kind = shape.degree, shape.codimension, shape.minimal, shape.effort, shape.flat
+    return shared(X, ("subsets", kind, n_clusters, count, fenced, seed), choose)
+
+
+def _leading_coordinates(centred: Floats, count: int) -> Floats:
+    """The points on their principal directions, found at length 1 so that no far point takes one."""
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    return centred @ leading_directions(centred / np.where(lengths > 0, lengths, 1), count)
 
 
 def _reach(fits: Iterable[Floats], codimension: int) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
+from algorithms.core.scatter import cholesky
 
 BLOCK = 512  # points at a time, so that the inner loops stay in the cache
 RIDGE = 1e-11  # of each variance: enough for a flat cluster to have an inverse, too little to move any other
@@ -82,18 +83,14 @@ def whitening(covariances: Floats, typical: Floats) -> Floats:
     ``RIDGE`` times the sum of itself and its ``typical`` value.
     """
     p = len(typical)
-    inverses, lower = np.zeros(covariances.shape), np.zeros((p, p))
+    inverses, lower, ridges = np.zeros(covariances.shape), np.zeros((p, p)), np.empty(p)
     for i in range(len(covariances)):
-        log_det = 0.0
         for f in range(p):
-            ridge = RIDGE * (covariances[i, f, f] + typical[f])
+            ridges[f] = RIDGE * (covariances[i, f, f] + typical[f])
             for g in range(f + 1):
-                rest = covariances[i, f, g]
-                for h in range(g):
-                    rest -= lower[f, h] * lower[g, h]
-                lower[f, g] = rest / lower[g, g] if g < f else math.sqrt(max(rest, 0.0) + ridge)
-            log_det += math.log(lower[f, f])
-        unit = math.exp(log_det / p)
+                lower[f, g] = covariances[i, f, g]
+            lower[f, f] += ridges[f]
+        unit = math.exp(cholesky(lower, ridges) / (2 * p))
         for f in range(p):
             for g in range(f + 1):
                 rest = unit if g == f else 0.0

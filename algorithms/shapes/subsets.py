@@ -16,25 +16,24 @@ ROUNDS = 3
 CAP = 16.0  # a point is missed beyond this multiple of the thinnest candidate's d
 
 
-def choose_subsets(X: Floats, refit: Refit, minimal: int, n_clusters: int, n_init: int, seed: int) -> Labels:
+def choose_subsets(
+    X: Floats, refit: Refit, minimal: int, effort: int, n_clusters: int, n_init: int, seed: int
+) -> Labels:
     """(n_init, n_clusters, size): the rows of X to which each first prototype is fitted."""
     generator, n = np.random.default_rng(seed), len(X)
     size = min(max(n // (2 * n_clusters), minimal + 1), n)
     # A larger subset is less often from one cluster, so it takes more tries, as far as their cost allows.
-    tries = max(min(12 * minimal, 3000 // minimal**2), 2)
+    tries = int(max(effort * min(minimal, 250 / minimal**2), 2))
     members, distances = np.empty((0, size), np.int64), np.empty((0, n))
     taken = np.zeros((n_clusters, n), dtype=bool)
     for _ in range(ROUNDS):
         avoided = taken.repeat(tries, axis=0)
         subsets = _local_subsets(X, avoided, minimal + 1, generator)
         for _ in range(min(minimal + 3, 8)):
-            subsets = np.where(avoided, np.inf, _distances(refit, subsets, n)).argpartition(size - 1)[
-                :, :size
-            ]
-        members, distances = (
-            np.vstack([members, subsets]),
-            np.vstack([distances, _distances(refit, subsets, n)]),
-        )
+            order = np.where(avoided, np.inf, _distances(refit, subsets, n)).argpartition(size - 1)
+            subsets = order[:, :size]
+        members = np.vstack([members, subsets])
+        distances = np.vstack([distances, _distances(refit, subsets, n)])
         thickness = np.take_along_axis(distances, members, axis=1).max(axis=1)
         cap = CAP * thickness.min(where=thickness > 0, initial=thickness.max())
         # The next round seeks a better candidate for each cluster among the points that the others miss.

@@ -55,14 +55,14 @@ def fuzzy_varieties(
     X = as_points(X)
     if (codimension := X.shape[1] - int(dimension)) < 1:
         raise ValueError(f"dimension must be below the number of features, {X.shape[1]}, not {dimension}")
-    shape = Shape(partial(_refit_on, codimension), codimension, minimal=dimension + 1)
+    shape = Shape(partial(_refit_on, int(dimension)), codimension, minimal=dimension + 1, flat=True)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
 
-def _refit_on(codimension: int, columns: Floats, origin: Floats) -> Refit:
+def _refit_on(dimension: int, columns: Floats, origin: Floats) -> Refit:
     def refit(weights: Floats) -> Prototypes:
         means, covariances = moments(columns, weights)
-        normals = least_axes(covariances, codimension)
+        normals = least_axes(covariances, len(columns) - dimension)
         distances = squared_projections(columns, means, normals)
         return Prototypes(distances, lambda: (origin + means, Flats(origin + means, normals)))
 

@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import algorithms
 from algorithms import kmeans, maximal_density, mcd_clustering, trimmed_kmeans
 from benchmarks.peers import centroid as plain
+from sweep.data.mixtures import elongated
 from tests.algorithms.planted import reference
 
 MEANS = np.array([[0.0, 0, 0], [8, 0, 0], [0, 8, 0]])
@@ -119,6 +120,12 @@ def test_mcd_separates_long_clusters_that_kmeans_cuts_across():
     X = rng.normal(size=(300, 2)) * [4, 0.3] + np.outer(truth, [0, 3])
     assert adjusted_rand_score(truth, mcd_clustering(X, 2, rng=0).labels) > 0.95
     assert adjusted_rand_score(truth, kmeans(X, 2, rng=0).labels) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_mcd_finds_three_long_clusters_that_starts_from_centres_cut_across(seed):
+    truth = elongated(rng=seed)
+    assert adjusted_rand_score(truth.labels, mcd_clustering(truth.X, 3, rng=seed).labels) > 0.85
 
 
 def test_the_density_of_a_gaussian_cluster_is_as_derived():

@@ -131,8 +131,10 @@ def test_a_start_that_leaves_a_cluster_empty_recovers(method):
 
 
 @each(METHODS)
-def test_equal_centres_on_a_point_leave_memberships_that_sum_to_one(method):
-    assert_sound(method(X, 3, init=X[[0, 40, 40]], rng=0), X, 3)
+def test_equal_centres_on_a_point_part_and_leave_memberships_that_sum_to_one(method):
+    fit = method(X, 3, init=X[[0, 40, 40]], rng=0)
+    assert_sound(fit, X, 3)
+    assert set(fit.labels) >= {0, 1, 2}
 
 
 AWKWARD = {
@@ -150,7 +152,7 @@ REFUSALS = {
     ("quadric_shells", "three points"): "takes 9 points",
     ("trimmed_kmeans", "three points"): "keeps 2 of 3 points",
     ("ellipsoidal_trimming", "three points"): "keeps 2 of 3 points",
-    ("ellipsoidal_trimming", "three distinct points"): "distinct points",
+    ("ellipsoidal_trimming", "three distinct points"): "distinct points left after trimming",
     ("kernel_kmeans", "tiny"): "cannot tell the points apart",
     ("kernel_fuzzy_cmeans", "tiny"): "cannot tell the points apart",
     ("symnmf", "tiny"): "cannot tell the points apart",
@@ -162,7 +164,7 @@ REFUSALS = {
 def test_awkward_data_give_finite_results_or_a_reason(method, kind):
     cause = REFUSALS.get((method.__name__, kind))
     with pytest.raises(ValueError, match=cause) if cause else nullcontext():
-        assert_sound(method(AWKWARD[kind], 3, n_init=1, max_iter=10, rng=0), AWKWARD[kind], 3)
+        assert_sound(method(AWKWARD[kind], 3, n_init=2, max_iter=10, rng=0), AWKWARD[kind], 3)
 
 
 @each(METHODS)

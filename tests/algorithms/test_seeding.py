@@ -45,6 +45,25 @@ def test_far_outliers_capture_a_centre_of_kmeans_plus_plus_but_not_of_the_defaul
     assert starts(X, 3, "kmeans++", 100, 0).max(axis=(1, 2)).min() > 30
 
 
+def test_without_the_fence_far_groups_are_seeded_and_other_data_keep_their_starts():
+    means = np.array([[0, 0], [10, 0], [300, 0], [300, 80], [-200, 0]])
+    for seed in range(10):
+        X = clusters(means, [100, 100, 10, 10, 10], np.random.default_rng(seed))
+        assert starts(X, 5, "robust", 10, seed).max() < 30
+        assert any(covers(start, means) for start in starts(X, 5, "robust", 10, seed, fenced=False))
+    near = X[:200]
+    np.testing.assert_array_equal(
+        starts(near, 2, "robust", 10, 0, fenced=False), starts(near, 2, "robust", 10, 0)
+    )
+
+
+def test_a_repeated_centre_is_moved_to_an_unserved_cluster_and_not_to_an_outlier():
+    X = np.vstack([clusters(GRID[:3], 50, np.random.default_rng(0)), [1e6, 0]])
+    (start,) = starts(X, 3, GRID[[0, 0, 1]], 1, None)
+    np.testing.assert_array_equal(start[[0, 2]], GRID[:2])
+    assert covers(start, GRID[:3])
+
+
 def test_random_starts_are_uniform():
     X = np.array([[0.0], [1], [2], [1000]])
     _, counts = np.unique(starts(X, 2, "random", 2000, 0), return_counts=True)

@@ -90,13 +90,26 @@ def test_results_follow_translation_rotation_and_units(method, unit, shift):
     assert bias(plain, (moved.centers - shift) @ rotation.T / unit) < 1e-3
 
 
+def test_lines_are_found_among_many_features_and_outliers():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], 60)
+    anchors, directions = rng.normal(size=(2, 3, 40))
+    X = 0.3 * anchors[labels] + rng.normal(size=(180, 1)) * directions[labels] + rng.normal(0, 0.1, (180, 40))
+    fit = fuzzy_varieties(contaminated(X, 0, spread=3), 3, delta="auto", rng=0)
+    assert misassigned(fit, labels) == 0
+    assert (fit.labels[180:] == -1).all()
+
+
 @pytest.mark.parametrize("method", MADE_FOR)
-def test_a_noise_cluster_takes_a_far_outlier(method):
+@pytest.mark.parametrize("count", [1, 75])
+def test_a_noise_cluster_takes_far_outliers_even_at_one_place(method, count):
     truth = MADE_FOR[method](rng=0)
     k = len(truth.centers)
-    fit = method(np.vstack([truth.X, [1e6, 3e5]]), k, delta="auto", rng=0)
-    assert fit.labels[-1] == -1
-    assert bias(fit, method(truth.X, k, delta="auto", rng=0).centers) < 0.05
+    fit = method(np.vstack([truth.X, np.tile([1e6, 3e5], (count, 1))]), k, delta="auto", rng=0)
+    assert (fit.labels[-count:] == -1).all()
+    clean = method(truth.X, k, delta="auto", rng=0)
+    if count == 1:
+        assert bias(fit, clean.centers) < 0.05
+    assert misassigned(fit, truth.labels) < misassigned(clean, truth.labels) + 0.02
 
 
 @pytest.mark.parametrize("method", MADE_FOR)
