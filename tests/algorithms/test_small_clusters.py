@@ -1,0 +1,25 @@
+"""Which defaults keep a small cluster in clean data, and that a loss is the objective's own choice."""
+
+import numpy as np
+import pytest
+
+import algorithms
+from algorithms.core.noise import cluster_radius
+from sweep.data.mixtures import unequal
+from tests.algorithms.planted import bias
+
+
+def test_the_cluster_radius_is_1_6_standard_deviations_in_the_plane():
+    X = np.repeat([[0, 0], [50, 0], [0, 50]], 1000, axis=0) + np.random.default_rng(0).normal(size=(3000, 2))
+    assert cluster_radius(3 * X, 3) == pytest.approx(3 * 1.6, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("trimmed_kmeans", {"trim": 0.03}), ("noise_clustering", {"delta": 12})]
+)
+def test_giving_up_the_smallest_cluster_is_the_optimum_until_ignoring_points_costs_more(name, remedy):
+    method, truth = getattr(algorithms, name), unequal(rng=0)
+    found, from_truth = method(truth.X, 3, rng=0), method(truth.X, 3, init=truth.centers)
+    assert bias(from_truth, truth.centers) < 1 < 4 < bias(found, truth.centers)
+    assert found.objective < from_truth.objective
+    assert bias(method(truth.X, 3, rng=0, **remedy), truth.centers) < 2
