@@ -66,7 +66,7 @@ def config_for_data(data: Path, config_folder: Path, *, label: str | None, n_clu
         dataset = dataset_from(table, label, None, ignore, n_clusters, "drop")
         if len(dataset.X) < len(table.cells):
             settings.append(_setting("missing", "drop", _rows_left_out(table, dataset, label)))
-        settings += [NOTE + note for note in _features_used(dataset)]
+        settings += [NOTE + note for note in (*_features_used(dataset), *_codes_for_missing(dataset))]
         low, high = _sigma_exponents(prepare(dataset, "standard").X)
     return TEMPLATE.format(
         name=_toml(data.stem), low=low, high=high, rank=_rank(dataset), settings="\n".join(settings)
@@ -196,6 +196,15 @@ def _features_used(dataset: Dataset) -> Iterator[str]:
     if 0 < len(few) <= len(names) / 2:  # where most are such, they are the measurements
         advice = "A code or a year can decide the clusters: if it is no measurement, list it in ignore."
         yield f"only a few whole numbers occur in {_listed(few)}. {advice}"
+
+
+def _codes_for_missing(dataset: Dataset) -> Iterator[str]:
+    """Nines such as -999 that lie further from the other values than those do from each other."""
+    for name, values in zip(dataset.feature_names, dataset.X.T, strict=True):
+        for end in (values.min(), values.max()):
+            rest = values[values != end]
+            if re.fullmatch(r"-?99+\.0", str(end)) and rest.size and abs(rest - end).min() > np.ptp(rest) > 0:
+                yield f"{name!r} holds {end:.0f}, which is used as a number. If it means missing, blank it."
 
 
 def _listed(items: list[str]) -> str:

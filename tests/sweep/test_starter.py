@@ -79,6 +79,12 @@ def test_the_features_are_listed_and_a_code_among_them_is_queried(saved):
     assert "'petal width', 'year'." in notes and "only a few whole numbers occur in 'year'" in notes
 
 
+@pytest.mark.parametrize(("others", "queried"), [(np.arange(149) / 7, True), (-np.arange(149) * 6.5, False)])
+def test_nines_far_from_the_other_values_are_queried(saved, others, queried):
+    _, _, notes = start(saved(MEASURES.assign(species=SPECIES, depth=[*others, -999])))
+    assert ("'depth' holds -999" in notes) == queried
+
+
 def test_ambiguity_names_the_option_that_settles_it(saved):
     path = saved(MEASURES.assign(flower=SPECIES, site=["north", "south"] * 75))
     with pytest.raises(SweepError, match=r"'flower' or 'site' may hold .* --label"):

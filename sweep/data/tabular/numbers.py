@@ -71,6 +71,8 @@ def as_numbers(column: pd.Series, decimal: Mark | None) -> Floats:
     for code, cell in enumerate(cells):
         if problem := _problem(cell, values[code], decimal):
             row = column.index[np.argmax(codes == code)]
+            if is_word(cell) and row in column.index[:3]:
+                problem += " Set skip for rows above the table."
             raise SweepError(f"row {row}, column {column.name!r} holds {cell[:60]!r}, {problem}")
     return np.asarray(values[codes])
 
@@ -83,5 +85,5 @@ def _problem(cell: str, value: float, decimal: Mark | None) -> str:
     if is_number(cell):
         return f"but the decimal mark is taken to be {decimal or '.'!r}. Correct the cell, or set decimal."
     if is_word(cell):
-        return "which is not a number. Correct the cell or delete the row; set skip for rows above the table."
+        return "which is not a number. Correct or blank the cell, or delete the row."
     return ""
