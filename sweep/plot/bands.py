@@ -14,22 +14,11 @@ from sweep.analysis.cubes import Methods
 from sweep.plot.looks import PALETTE, Look, setting_looks
 from sweep.plot.panels import Panel, settings_of
 from sweep.plot.scales import fit_scale, plain_ticks
-from sweep.plot.sheet import (
-    LETTERS_PER_INCH,
-    LINE,
-    PANEL,
-    Ax,
-    Key,
-    add_legends,
-    agree,
-    finish,
-    label_axes,
-    open_sheet,
-)
+from sweep.plot.sheet import LINE, PANEL, Ax, Key, add_legends, agree, finish, label_axes, open_sheet
 from sweep.plot.words import EPSILON_LABEL, method_at, missing_fits, phrase
 
 X_LABELS = {"epsilon": EPSILON_LABEL, "distance": "outlier distance (RMS radii)"}
-ENTRY_HEIGHT = 0.17  # inches of legend
+ENTRY_HEIGHT, LETTER_WIDTH = 0.17, 0.057  # inches of legend
 MOST_WIDTH = 13.5  # inches: the text of a wider figure is too small once that is fitted to a page
 
 
@@ -86,7 +75,7 @@ def draw_panels(
 def most_columns(size: tuple[float, float], keys: Sequence[Key]) -> int:
     """How many panels fit side by side, with their labels and with one legend or one each."""
     panel = size[0] + 0.6
-    legend = 0.5 + max((len(text) for key in keys for text in key), default=0) / LETTERS_PER_INCH
+    legend = 0.5 + max((len(text) for key in keys for text in key), default=0) * LETTER_WIDTH
     fitting = (MOST_WIDTH - legend) / panel if agree(keys) else MOST_WIDTH / (panel + legend)
     return min(max(1, int(fitting)), 3)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sweep.analysis.cubes import Methods
 from sweep.report import wording
-from sweep.report.standings import Cases, standings
+from sweep.report.standings import Cases, standings, truths
 from sweep.report.wording import Row, grouped
 
 TRUTHS = {
@@ -31,12 +31,7 @@ class Answer:
 def answers(methods: Methods, cases: Cases) -> list[Answer]:
     overall, each = standings(methods, cases), standings(methods, cases, per_epsilon=True)
     by_epsilon = grouped(each.to_dict("records"), list(cases))
-    truths = {
-        dataset: TRUTHS.get(truth, "")
-        for cube in methods.values()
-        if "truth" in cube.coords
-        for dataset, truth in cube["truth"].broadcast_like(cube["dataset"]).to_series().items()
-    }
+    bases = {dataset: TRUTHS.get(truth) for dataset, truth in truths(methods).items()}
     found = []
     for key, rows in grouped(overall.to_dict("records"), list(cases)).items():
         steps = list(grouped(by_epsilon[key], ["epsilon"]).values())
@@ -46,7 +41,7 @@ def answers(methods: Methods, cases: Cases) -> list[Answer]:
             Answer(
                 title=wording.case_title(rows[0], cases),
                 headline=headline,
-                details=list(filter(None, [*details, truths.get(rows[0]["dataset"])])),
+                details=list(filter(None, [*details, bases.get(rows[0]["dataset"])])),
                 ranking=ranking_of(rows),
                 by_epsilon=wording.text_table(list(map(best_at, steps))),
                 rankings_at={percent(s[0]["epsilon"]): ranking_of(s) for s in steps if s[0]["place"] == 1},

@@ -35,6 +35,16 @@ def contenders(cubes: Cubes) -> Methods:
     return comparable(methods)
 
 
+def truths(methods: Methods) -> dict[str, str]:
+    """What each dataset's bias is measured from."""
+    return {
+        dataset: truth
+        for cube in methods.values()
+        if "truth" in cube.coords
+        for dataset, truth in cube["truth"].broadcast_like(cube["dataset"]).to_series().items()
+    }
+
+
 def with_axes(cube: xr.Dataset) -> xr.Dataset:
     """A slice with its dataset and ε as dimensions again, which every table has a column for."""
     return cube.expand_dims([axis for axis in ("dataset", "epsilon") if axis not in cube.dims])

@@ -10,7 +10,7 @@ from sweep.errors import SweepError
 from sweep.report import wording
 from sweep.report.files import replacing
 from sweep.report.latex import as_latex
-from sweep.report.standings import all_cases, contenders, main_cases, standings
+from sweep.report.standings import all_cases, contenders, main_cases, standings, truths
 
 SUMMARY_ROWS = 24
 # An underscore inside a word is plain text in Markdown.
@@ -49,6 +49,9 @@ def summary(cubes: Cubes) -> pd.DataFrame:
             map(wording.is_unsteady, records)
         ),
         f"No method comes near the truth of {'; '.join(hopeless)}, even without outliers.": hopeless,
+        "Without labels, bias measures stability alone: check the clusters in the sample figure.": (
+            "clean fit" in truths(methods).values()
+        ),
         "The store has more cases: sweep export --ranking lists them all.": cases != all_cases(methods),
     }
     text = wording.text_table(rows)

@@ -58,6 +58,11 @@ def test_the_summary_warns_where_no_method_works():
     )
 
 
+def test_the_summary_warns_where_there_are_no_labels():
+    cube = synthetic.cube("a", lambda c: c.epsilon).assign_coords(truth=("dataset", ["clean fit"]))
+    assert "stability alone" in summary(cube).attrs["note"]
+
+
 def test_the_losses_of_a_lone_regression_are_ranked():
     cube = synthetic.regression()["m_regression"].to_dataset().expand_dims(fuzzifier=["polynomial", "power"])
     cube.attrs |= {"setting_axes": ["fuzzifier", "loss"], "applies": '{"fuzzifier": {"loss": ["noise"]}}'}
