@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import cluster_means, distances_to, squared_distance
+from algorithms.core.distances import cluster_means, nearest_two, squared_distance
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.lanes import TILE, prefetch, sqrt, store
 from algorithms.core.partition import Outcome, best_fit, reseed_empty
 from algorithms.core.seeding import Init, starts
 
-BLOCK = 240  # points compared at a time: they fit the first-level cache, and rows do not alias in it
+BLOCK = 15 * TILE  # points compared at a time: they fit the first-level cache, and rows do not alias in it
 
 
 @checked
@@ -36,7 +37,8 @@ def kmeans(
     A start ends when at most the share ``tol`` of the points changes cluster.
     """
     points = as_points(X)
-    return best_fit(lloyd, starts(points, n_clusters, init, n_init, rng), points, int(max_iter), float(tol))
+    seeds = starts(points, n_clusters, init, n_init, rng, fenced=False)
+    return best_fit(lloyd, seeds, points, int(max_iter), float(tol))
 
 
 @compiled
@@ -84,24 +86,20 @@ def _spend_slack(slack: Floats, labels: Labels, drift: Floats, rows: Labels) -> 
 def _find_nearest(X: Floats, rows: Labels, centers: Floats, nearest: Labels, slack: Floats) -> None:
     """Write the nearest centre of ``X[rows[r]]`` to ``nearest[r]``, and renew that point's slack."""
     size = len(rows)
-    columns, work = np.empty((X.shape[1], BLOCK)), np.empty((3, BLOCK))
-    first, second, trial = work[0], work[1], work[2][:size]
-    for r in range(size):
-        j = np.uint64(rows[r])
+    columns, gaps = np.empty((X.shape[1], BLOCK)), np.empty(BLOCK)
+    for r in range(-(-size // TILE) * TILE):  # the last point fills its tile
+        j, ahead = np.uint64(rows[min(r, size - 1)]), rows[min(r + TILE, size - 1)]
+        prefetch(X, (ahead, 0))
+        prefetch(X, (ahead, X.shape[1] // 2))
+        prefetch(X, (ahead, X.shape[1] - 1))
         for f in range(X.shape[1]):
             columns[f, r] = X[j, f]
+    for r in range(0, size, TILE):
+        labels, least, second = nearest_two(columns, r, centers)
+        store(nearest, (r,), labels)
+        store(gaps, (r,), sqrt(second) - sqrt(least))
     for r in range(size):
-        first[r], second[r], nearest[r] = np.inf, np.inf, 0
-    for i in range(len(centers)):
-        distances_to(columns, centers[i], trial)
-        for r in range(size):
-            new, old = trial[r], first[r]
-            nearest[r] = i if new < old else nearest[r]
-            first[r], second[r] = min(new, old), min(second[r], max(new, old))
-    for r in range(size):
-        trial[r] = math.sqrt(second[r]) - math.sqrt(first[r])
-    for r in range(size):
-        slack[np.uint64(rows[r])] = trial[r]
+        slack[np.uint64(rows[r])] = gaps[r]
 
 
 @compiled

@@ -8,15 +8,16 @@ from numpy.typing import ArrayLike
 from algorithms.core.alternating import alternate, reseed
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import assign_nearest
+from algorithms.core.distances import nearest_two
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.lanes import TILE, sqrt, store
 from algorithms.core.memberships import TINY
 from algorithms.core.noise import cluster_radius
 from algorithms.core.seeding import Init, starts
 from algorithms.fuzzy.blocks import add_offsets, blocked, shift_centers
 from algorithms.losses import LossLike, as_loss
 
-SCALE_IN_RADII = 0.5  # about one standard deviation of a round Gaussian cluster in three dimensions
+SCALE_IN_RADII = 2 / 3  # about one standard deviation of a round Gaussian cluster in the plane
 
 
 @checked
@@ -44,7 +45,9 @@ def m_clustering(
 
     def step(centers: Floats) -> tuple[Floats, float]:
         _assign(blocks, centers, scale, labels, residuals)
-        move = _move_centers(blocks, labels, estimator.weights(residuals), centers, mass)
+        weights = estimator.weights(residuals)
+        weights[len(X) :] = 0  # the padding
+        move = _move_centers(blocks, labels, weights, centers, mass)
         if move == math.inf:
             reseed(X, centers, mass)
         return centers, move / scale
@@ -63,26 +66,28 @@ def m_clustering(
 def _assign(blocks: Floats, centers: Floats, scale: float, labels: Labels, residuals: Floats) -> None:
     width = blocks.shape[2]
     for b in range(len(blocks)):
-        own = residuals[b * width : (b + 1) * width]
-        assign_nearest(blocks[b], centers, labels[b * width : (b + 1) * width], own)
-        for j in range(width):
-            own[j] = math.sqrt(own[j]) * (1 / scale)
+        block = blocks[b]
+        for j in range(0, width, TILE):
+            nearest, least, _ = nearest_two(block, j, centers)
+            store(labels, (b * width + j,), nearest)
+            store(residuals, (b * width + j,), sqrt(least) * (1 / scale))
 
 
 @compiled
 def _move_centers(blocks: Floats, labels: Labels, weights: Floats, centers: Floats, mass: Floats) -> float:
     """Move each centre to its points' weighted mean. Returns the RMS move; infinity if a cluster is empty."""
     width, total = blocks.shape[2], TINY
-    shares, offsets = np.empty((len(centers), width)), np.zeros(centers.shape)
+    shares, offsets = np.empty(width), np.zeros(centers.shape)
     mass[:] = 0.0
     for b in range(len(blocks)):
         block, nearest, own = blocks[b], labels[b * width :], weights[b * width :]
         for i in range(len(centers)):
             gained = 0.0
             for j in range(width):
-                shares[i, j] = share = own[j] * block[-1, j] * (nearest[j] == i)
+                weight = own[j]
+                shares[j] = share = weight if nearest[j] == i else 0.0
                 gained += share
             mass[i] += gained
             total += gained
-        add_offsets(block, centers, shares, offsets)
+            add_offsets(block, centers[i], shares, offsets[i])
     return math.sqrt(shift_centers(centers, offsets, mass) / total)

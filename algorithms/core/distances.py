@@ -4,10 +4,13 @@ Everything is computed from differences, never from ‖x‖² − 2xᵀy + ‖y�
 nothing. ``columns`` is ``transposed(X)``: with one feature to a row, loops vectorise across the points.
 """
 
+from typing import Any
+
 import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.lanes import TILE, full, if_less, load, store
 
 
 @compiled
@@ -28,26 +31,28 @@ def squared_distance(X: Floats, j: int, Y: Floats, i: int) -> float:
     return total
 
 
+@compiled(inline="always")
+def _tile_distances(columns: Floats, j: int, center: Floats) -> Any:
+    total = full(TILE, 0.0)
+    for f in range(len(center)):
+        offset = load(columns, (f, j), TILE) - center[f]
+        total += offset * offset
+    return total
+
+
 @compiled
 def distances_to(columns: Floats, center: Floats, out: Floats) -> None:
     """Write the squared distances from ``center`` to the first ``len(out)`` points."""
-    n_features, n = len(center), len(out)
-    for j in range(n):
-        out[j] = 0.0
-    for quad in range(n_features // 4):  # four features for each load and store of ``out``
-        f = 4 * quad
-        a, b, c, d = center[f], center[f + 1], center[f + 2], center[f + 3]
+    n = len(out)
+    if n < TILE:
         for j in range(n):
-            out[j] += (
-                (columns[f, j] - a) ** 2
-                + (columns[f + 1, j] - b) ** 2
-                + (columns[f + 2, j] - c) ** 2
-                + (columns[f + 3, j] - d) ** 2
-            )
-    for f in range(n_features // 4 * 4, n_features):
-        a = center[f]
-        for j in range(n):
-            out[j] += (columns[f, j] - a) ** 2
+            out[j] = 0.0
+            for f in range(len(center)):
+                out[j] += (columns[f, j] - center[f]) ** 2
+        return
+    for tile in range(0, n, TILE):
+        j = min(tile, n - TILE)  # the last tile overlaps the one before
+        store(out, (j,), _tile_distances(columns, j, center))
 
 
 @compiled
@@ -60,17 +65,35 @@ def squared_distances(X: Floats, Y: Floats) -> Floats:
     return distances
 
 
+@compiled(forceinline=True)
+def nearest_two(columns: Floats, j: int, centers: Floats) -> tuple[Any, Any, Any]:
+    """Lanes for the tile of points from j on: the nearest centre, and the two least squared distances."""
+    nearest, least, second = full(TILE, 0), full(TILE, np.inf), full(TILE, np.inf)
+    for i in range(len(centers)):
+        new = _tile_distances(columns, j, centers[i])
+        loser = if_less(new, least, least, new)
+        nearest = if_less(new, least, full(TILE, i), nearest)
+        least, second = if_less(new, least, new, least), if_less(loser, second, loser, second)
+    return nearest, least, second
+
+
 @compiled
 def assign_nearest(columns: Floats, centers: Floats, labels: Labels, distances: Floats) -> None:
     """Write each point's nearest centre, the first of equals, and its squared distance."""
-    candidate = np.empty(len(labels))
-    for j in range(len(labels)):
-        labels[j], distances[j] = 0, np.inf
-    for i in range(len(centers)):
-        distances_to(columns, centers[i], candidate)
-        for j in range(len(labels)):
-            labels[j] = i if candidate[j] < distances[j] else labels[j]
-            distances[j] = min(candidate[j], distances[j])
+    n = len(labels)
+    if n < TILE:
+        for j in range(n):
+            labels[j], distances[j] = 0, np.inf
+            for i in range(len(centers)):
+                new = squared_distance(centers, i, columns.T, j)
+                if new < distances[j]:
+                    labels[j], distances[j] = i, new
+        return
+    for tile in range(0, n, TILE):
+        j = min(tile, n - TILE)
+        nearest, least, _ = nearest_two(columns, j, centers)
+        store(labels, (j,), nearest)
+        store(distances, (j,), least)
 
 
 def nearest_centers(X: Floats, centers: Floats) -> tuple[Labels, Floats]:

@@ -1,44 +1,65 @@
-"""Fuzzy c-means' step, fused over blocks of points that stay in the cache: nothing of size n is written."""
+"""Fuzzy c-means' step, fused over blocks of points that stay in the cache: nothing of size n is written.
+
+Distances as ‖x‖² − 2xᵀv + ‖v‖², and means as Σ weight·x, take half the arithmetic of differences x − v. Both
+cancel digits where x is much nearer to v than to the origin, so a centre with such a point in a block is
+"near" there, and takes differences.
+"""
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.lanes import TILE, full, load, prefetch, store, total
 from algorithms.core.memberships import TINY, fill_memberships, write_partition
 
+Flags = NDArray[np.bool_]
+
 LARGEST_BLOCK = 496  # not a power of two, whose rows would compete for the same lines of the cache
-LANES = 16  # a block's width is a multiple of this, so that no vectorised loop has a scalar remainder
+FEW_FEATURES = 4  # up to here, products are no quicker than differences
+NEAR = 1e-4  # a squared distance below this share of ‖v‖² would lose over four digits in the products
 
 
 @compiled
 def block_width(n: int) -> int:
     """The width that cuts n points into the fewest blocks, with the least padding."""
     n_blocks = -(-n // LARGEST_BLOCK)
-    return -(-n // (n_blocks * LANES)) * LANES
+    return -(-n // (n_blocks * TILE)) * TILE
 
 
 @compiled
 def scratch(n_clusters: int, width: int, noise: float) -> tuple[Floats, Floats, Floats]:
     """A block's distances, memberships and weights, with a last row for δ² = ``noise`` if above 0."""
-    shape = (n_clusters + (noise > 0), width)
-    return np.full(shape, noise), np.empty(shape), np.empty(shape)
+    work = np.empty((3, n_clusters + (noise > 0), width))
+    for j in range(width):
+        work[0, -1, j] = noise
+    return work[0], work[1], work[2]
+
+
+def blocked(X: Floats, context: Floats) -> Floats:
+    """(n_blocks, n_features + 2, width). The last rows are ‖x‖² and the context weight, 0 in the padding."""
+    width = block_width(len(X))
+    shape = -(-len(X) // width), X.shape[1] + 2, width
+    # NumPy asks for huge pages, which are quicker to touch.
+    return _fill_blocks(X, context, np.empty(math.prod(shape) + 8), shape)
 
 
 @compiled
-def blocked(X: Floats, context: Floats) -> Floats:
-    """(n_blocks, n_features + 1, width). The last row is the points' context weight, and 0 in the padding."""
-    n, n_features = X.shape
-    width = block_width(n)
-    blocks = np.empty((-(-n // width), n_features + 1, width))
-    for b in range(len(blocks)):
+def _fill_blocks(X: Floats, context: Floats, memory: Floats, shape: tuple[int, int, int]) -> Floats:
+    (n, n_features), (n_blocks, n_rows, width) = X.shape, shape
+    first = -np.int64(memory.ctypes.data) % 64 // 8  # no load straddles two lines of the cache
+    blocks = memory[first : first + n_blocks * n_rows * width].reshape(shape)
+    origin = np.zeros(n_features)
+    for b in range(n_blocks):
         for j in range(width):
             row = min(b * width + j, n - 1)
             for f in range(n_features):
-                blocks[b, f, j] = X[row, f]
-            blocks[b, n_features, j] = context[row] if b * width + j < n else 0.0
+                blocks[b, f, j] = X[np.uint64(row), f]
+            blocks[b, n_features + 1, j] = context[row] if b * width + j < n else 0.0
+        distances_to(blocks[b], origin, blocks[b, n_features])
     return blocks
 
 
@@ -51,22 +72,38 @@ def move_centers(
     ``noise`` is δ², or 0 for no noise cluster. Returns the RMS move in units of the clusters' RMS radius, or
     infinity if a cluster is empty.
     """
-    n_clusters, n_features = centers.shape
+    n_clusters = len(centers)
     distances, u, weights = scratch(n_clusters, blocks.shape[2], noise)
     offsets, cost = np.zeros(centers.shape), TINY
+    near, gained = np.zeros(n_clusters, np.bool_), np.empty(n_clusters)
     mass[:] = 0.0
     for b in range(len(blocks)):
         block = blocks[b]
-        _weigh(block, centers, kind, parameters, distances, u, weights)
+        any_far = _measure(block, centers, near, distances)
+        fill_memberships(distances, kind, parameters, u, weights)
+        cost += _apply_context(block, distances, weights, gained)
+        if any_far:
+            _add_products(block, centers, near, weights, gained, offsets)
         for i in range(n_clusters):
-            total = 0.0
-            for j in range(block.shape[1]):
-                weights[i, j] = weight = weights[i, j] * block[n_features, j]
-                total += weight
-                cost += weight * distances[i, j]
-            mass[i] += total
-        add_offsets(block, centers, weights, offsets)
+            mass[i] += gained[i]
+            if near[i]:
+                add_offsets(block, centers[i], weights[i], offsets[i])
     return math.sqrt(shift_centers(centers, offsets, mass) / cost)
+
+
+@compiled
+def _apply_context(block: Floats, distances: Floats, weights: Floats, mass: Floats) -> float:
+    """Scale the first ``len(mass)`` rows of weights, and write their sums. Returns Σ weight·distance."""
+    cost = full(TILE, 0.0)
+    for i in range(len(mass)):
+        gained = full(TILE, 0.0)
+        for j in range(0, block.shape[1], TILE):
+            weight = load(weights, (i, j), TILE) * load(block, (len(block) - 1, j), TILE)
+            store(weights, (i, j), weight)
+            gained += weight
+            cost += weight * load(distances, (i, j), TILE)
+        mass[i] = total(gained)
+    return float(total(cost))
 
 
 @compiled
@@ -97,54 +134,96 @@ def evaluate(
     """The objective. Also writes the partition of as many points as ``labels`` has room for."""
     width = blocks.shape[2]
     distances, u, weights = scratch(len(centers), width, noise)
-    objective = 0.0
+    near, mass, objective = np.zeros(len(centers), np.bool_), np.empty(len(u)), 0.0
     for b in range(len(blocks)):
         block = blocks[b]
-        _weigh(block, centers, kind, parameters, distances, u, weights)
-        for i in range(len(distances)):
-            for j in range(width):
-                objective += weights[i, j] * block[-1, j] * distances[i, j]
+        _measure(block, centers, near, distances)
+        fill_memberships(distances, kind, parameters, u, weights)
+        objective += _apply_context(block, distances, weights, mass)
         write_partition(u, len(centers), memberships[b * width :], labels[b * width : (b + 1) * width])
     return objective
 
 
-@compiled(inline="always")
-def _weigh(
-    block: Floats,
-    centers: Floats,
-    kind: int,
-    parameters: Floats,
-    distances: Floats,
-    u: Floats,
-    weights: Floats,
-) -> None:
-    for i in range(len(centers)):
-        distances_to(block, centers[i], distances[i])
-    fill_memberships(distances, kind, parameters, u, weights)
+@compiled
+def _measure(block: Floats, centers: Floats, near: Flags, distances: Floats) -> bool:
+    """Write the squared distances, flag the near centres, and say whether any other is left.
+
+    If all were near in the block before, as in data far from the origin, products are not even tried.
+    """
+    n_clusters, n_features = centers.shape
+    if n_features <= FEW_FEATURES:
+        for i in range(n_clusters):
+            near[i] = True
+            distances_to(block, centers[i], distances[i])
+        return False
+    norms, expanded, any_far = np.zeros(n_clusters), False, False
+    for i in range(n_clusters):
+        expanded |= not near[i]
+        for f in range(n_features):
+            norms[i] += centers[i, f] ** 2
+    if expanded:
+        _expand(block, centers, norms, distances)
+    for i in range(n_clusters):
+        if not expanded:
+            distances_to(block, centers[i], distances[i])
+        limit, count = NEAR * norms[i], 0
+        for j in range(block.shape[1]):
+            count += distances[i, j] <= limit
+        near[i], any_far = count > 0, any_far or count == 0
+        if expanded and near[i]:
+            distances_to(block, centers[i], distances[i])
+    return any_far
 
 
 @compiled
-def add_offsets(block: Floats, centers: Floats, weights: Floats, offsets: Floats) -> None:
-    """Add Σ weight·(x − centre), which stays small wherever the data lie."""
+def _expand(block: Floats, centers: Floats, norms: Floats, distances: Floats) -> None:
+    """Write ‖x‖² − 2xᵀv + ‖v‖², for two centres at a time."""
     n_clusters, n_features = centers.shape
-    for quad in range(n_features // 4):  # four features for each load of a weight
-        f = 4 * quad
-        for i in range(n_clusters):
-            a, b, c, d = centers[i, f], centers[i, f + 1], centers[i, f + 2], centers[i, f + 3]
-            sum_a = sum_b = sum_c = sum_d = 0.0
-            for j in range(block.shape[1]):
-                weight = weights[i, j]
-                sum_a += weight * (block[f, j] - a)
-                sum_b += weight * (block[f + 1, j] - b)
-                sum_c += weight * (block[f + 2, j] - c)
-                sum_d += weight * (block[f + 3, j] - d)
-            offsets[i, f] += sum_a
-            offsets[i, f + 1] += sum_b
-            offsets[i, f + 2] += sum_c
-            offsets[i, f + 3] += sum_d
-    for f in range(n_features // 4 * 4, n_features):
-        for i in range(n_clusters):
-            a, sum_a = centers[i, f], 0.0
-            for j in range(block.shape[1]):
-                sum_a += weights[i, j] * (block[f, j] - a)
-            offsets[i, f] += sum_a
+    for j in range(0, block.shape[1], TILE):
+        for i in range(0, n_clusters, 2):
+            other = min(i + 1, n_clusters - 1)
+            a = b = full(TILE, 0.0)
+            for f in range(n_features):
+                x = load(block, (f, j), TILE)
+                a += x * centers[i, f]
+                b += x * centers[other, f]
+            own = load(block, (n_features, j), TILE)
+            store(distances, (i, j), own + norms[i] - a * 2.0)
+            store(distances, (other, j), own + norms[other] - b * 2.0)
+
+
+@compiled
+def _add_products(
+    block: Floats, centers: Floats, near: Flags, weights: Floats, mass: Floats, offsets: Floats
+) -> None:
+    """Add Σ weight·x − mass·v for the centres that are not near, two centres and four features at a time."""
+    (n_clusters, n_features), (n_rows, width) = centers.shape, block.shape
+    sums, ahead = np.empty((n_clusters + 1, n_features + 3)), 0
+    for f in range(0, n_features, 4):
+        last = min(f + 3, n_features)
+        for i in range(0, n_clusters, 2):
+            other = min(i + 1, n_clusters - 1)
+            a = b = c = d = p = q = r = s = full(4, 0.0)
+            for j in range(0, width, 4):
+                prefetch(block, (n_rows, ahead))  # the next block
+                ahead = min(ahead + 4, block.size)
+                v, w = load(weights, (i, j), 4), load(weights, (other, j), 4)
+                x, y = load(block, (f, j), 4), load(block, (f + 1, j), 4)
+                a, p, b, q = a + v * x, p + w * x, b + v * y, q + w * y
+                x, y = load(block, (f + 2, j), 4), load(block, (last, j), 4)
+                c, r, d, s = c + v * x, r + w * x, d + v * y, s + w * y
+            for k, (own, others) in enumerate(((a, p), (b, q), (c, r), (d, s))):
+                sums[i, f + k], sums[i + 1, f + k] = total(own), total(others)
+    for i in range(n_clusters):
+        for f in range(0 if near[i] else n_features):
+            offsets[i, f] += sums[i, f] - mass[i] * centers[i, f]
+
+
+@compiled
+def add_offsets(block: Floats, center: Floats, weights: Floats, offsets: Floats) -> None:
+    """Add Σ weight·(x − centre), which stays small wherever the data lie."""
+    for f in range(len(center)):
+        moment = full(TILE, 0.0)
+        for j in range(0, block.shape[1], TILE):
+            moment += load(weights, (j,), TILE) * (load(block, (f, j), TILE) - center[f])
+        offsets[f] += total(moment)

@@ -35,7 +35,8 @@ def fuzzy_cmeans(
 ) -> Fit:
     """Fuzzy c-means: each point is shared among the clusters."""
     X = as_points(X)
-    return _fit(X, starts(X, n_clusters, init, n_init, rng), "uniform", fuzzifier, None, max_iter, tol)
+    seeds = starts(X, n_clusters, init, n_init, rng, fenced=False)
+    return _fit(X, seeds, "uniform", fuzzifier, None, max_iter, tol)
 
 
 @checked

@@ -16,7 +16,7 @@ from algorithms.core.partition import Outcome, best_fit, cluster_sizes, reseed_e
 from algorithms.core.seeding import Init, starts
 from algorithms.kernel_methods.gram import Factor, Matrix, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import Preimage, centers_of, nearest_partitions, one_hot
-from algorithms.kernels import KernelLike, as_kernel
+from algorithms.kernels import KernelLike, Linear, as_kernel
 
 
 @needs_memory(peak_bytes)
@@ -41,7 +41,8 @@ def kernel_kmeans(
     A start ends when at most the share ``tol`` of the points changes cluster.
     """
     points, kernel, generator = as_points(X), as_kernel(kernel), np.random.default_rng(rng)
-    partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
+    seeds = starts(points, n_clusters, init, n_init, generator, fenced=not isinstance(kernel, Linear))
+    partitions = nearest_partitions(points, seeds)
     gram = gram_of(points, kernel, rank, generator)
     settings = int(n_clusters), int(max_iter), float(tol)
     objective, labels, n_iter, converged = (
