@@ -9,11 +9,12 @@ import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
+from algorithms.core.lanes import full, load, prefetch, total
 from algorithms.core.noise import probes, radius_among
 from algorithms.core.sharing import shared
 from algorithms.kernels import Custom, Kernel, Linear, as_kernel
 
-FEW_ROWS = 24  # up to here, BLAS spends longer on repacking K than it gains
+FEW_ROWS = 36  # up to here, BLAS spends longer on repacking K than it gains
 LANDMARKS_PER_RANK = 4
 BLOCK_VALUES = 2**19  # kernel values computed at a time while a factor is built
 
@@ -36,7 +37,11 @@ class Matrix:
 
     def times(self, rows: Floats) -> Floats:
         """rows · K."""
-        return _thin_product(rows, self.values) if len(rows) <= FEW_ROWS else rows @ self.values
+        if len(rows) > FEW_ROWS or len(self.values) < 4:
+            return rows @ self.values
+        out = np.empty(rows.shape)
+        _thin_product(rows, self.values, out)
+        return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,23 +149,30 @@ def peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping
 
 
 @compiled
-def _thin_product(rows: Floats, K: Floats) -> Floats:
-    """rows · K, three rows by four rows of K at a time, whose twelve weights stay in registers."""
+def _thin_product(rows: Floats, K: Floats, out: Floats) -> None:
+    """out = rows · K for a symmetric K, as nine inner products at a time, which stay in registers."""
     m, n = rows.shape
-    out, w = np.zeros((m + 2, n)), np.zeros((m + 2, n + 3))
+    whole, tail = n // 4 * 4, -n % 4
+    padded = np.zeros((m + 2, n + tail))
     for a in range(m):
-        for j in range(n):
-            w[a, j] = rows[a, j]
-    for j in range(0, n, 4):
-        p, q, r, s = K[j], K[min(j + 1, n - 1)], K[min(j + 2, n - 1)], K[min(j + 3, n - 1)]
+        for j in range(whole):
+            padded[a, j] = rows[a, j]
+        for j in range(whole, n):  # K's last four columns are read together, with zeros for any seen before
+            padded[a, j + tail] = rows[a, j]
+    for i in range(0, n, 3):
+        j, k = min(i + 1, n - 1), min(i + 2, n - 1)
         for a in range(0, m, 3):
-            x, y, z = out[a], out[a + 1], out[a + 2]
-            xp, xq, xr, xs = w[a, j], w[a, j + 1], w[a, j + 2], w[a, j + 3]
-            yp, yq, yr, ys = w[a + 1, j], w[a + 1, j + 1], w[a + 1, j + 2], w[a + 1, j + 3]
-            zp, zq, zr, zs = w[a + 2, j], w[a + 2, j + 1], w[a + 2, j + 2], w[a + 2, j + 3]
-            for c in range(n):
-                pc, qc, rc, sc = p[c], q[c], r[c], s[c]
-                x[c] += xp * pc + xq * qc + xr * rc + xs * sc
-                y[c] += yp * pc + yq * qc + yr * rc + ys * sc
-                z[c] += zp * pc + zq * qc + zr * rc + zs * sc
-    return out[:m]
+            xi = yi = zi = xj = yj = zj = xk = yk = zk = full(4, 0.0)
+            for quad in range(0, n, 4):
+                x, y = load(padded, (a, quad), 4), load(padded, (a + 1, quad), 4)
+                z = load(padded, (a + 2, quad), 4)
+                prefetch(K, (i + 3, 3 * quad * (a == 0)))  # the next three rows
+                c = min(quad, n - 4)
+                p, q, r = load(K, (i, c), 4), load(K, (j, c), 4), load(K, (k, c), 4)
+                xi, yi, zi = xi + x * p, yi + y * p, zi + z * p
+                xj, yj, zj = xj + x * q, yj + y * q, zj + z * q
+                xk, yk, zk = xk + x * r, yk + y * r, zk + z * r
+            b, c = min(a + 1, m - 1), min(a + 2, m - 1)  # rows past the end are overwritten by the last
+            out[c, i], out[c, j], out[c, k] = total(zi), total(zj), total(zk)
+            out[b, i], out[b, j], out[b, k] = total(yi), total(yj), total(yk)
+            out[a, i], out[a, j], out[a, k] = total(xi), total(xj), total(xk)

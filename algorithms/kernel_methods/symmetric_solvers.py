@@ -6,10 +6,12 @@ its gradient is 4(HS − P).
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats, Labels
 from algorithms.kernel_methods.gram import Gram
+from algorithms.kernel_methods.small_matrices import copy_into, fill_overlaps, inner, invert, multiply_into
 
 Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its objective, iterations, converged
 
@@ -26,8 +28,8 @@ def multiplicative(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution
     """H ← H ∘ (½ + ½ KH / HHᵀH), of Ding, He and Simon (2005). A negative entry of KH counts as 0."""
     n_iter = np.zeros(len(H), np.int64)
     live = _multiply(gram, H, n_iter, max_iter, tol)
-    overlaps = H @ H.mT
-    fitted = 2 * np.sum(H * _products(gram, H), axis=(1, 2)) - np.sum(overlaps**2, axis=(1, 2))
+    products, overlaps = _products(gram, H, np.arange(len(H))), H @ H.mT
+    fitted = 2 * np.sum(H * products, axis=(1, 2)) - np.sum(overlaps**2, axis=(1, 2))
     return _best(H, gram.squared_norm - fitted, n_iter, live)
 
 
@@ -61,8 +63,9 @@ def _descend(gram: Gram, H: Floats, done: int, max_iter: int, tol: float) -> Sol
     live, n_iter = np.arange(len(H)), np.full(len(H), done)
     for count in range(done + 1, max_iter + 1):
         n_iter[live] = count
-        P = _products(gram, trials.take(live, axis=0))
-        live = _advance(live, P, trials, H, history, objectives, steps, streaks, gram.squared_norm, tol)
+        P = _products(gram, trials, live)
+        n_live = _advance(live, P, trials, H, history, objectives, steps, streaks, gram.squared_norm, tol)
+        live = live[:n_live]
         if len(live) == 0:
             break
     return _best(H, objectives, n_iter, live)
@@ -79,18 +82,20 @@ def _exchange_weakest(gram: Gram, H: Floats, objective: float) -> Floats | None:
         return np.maximum(gram.times(rows) - (rows @ H.T) @ H, FLOOR)
 
     density = residual_times(np.ones((1, H.shape[1])))[0]
-    groups = np.equal.outer(np.argsort(density)[-6:], np.arange(H.shape[1])).astype(np.float64)
+    groups = np.equal(density.argsort()[-6:, None], np.arange(H.shape[1])).astype(np.float64)
     for _ in range(4):
-        groups = residual_times(groups / np.sqrt(np.vecdot(groups, groups))[:, None])
-    found = np.sqrt(np.vecdot(groups, groups))
+        groups = residual_times(groups)
+        found = np.sqrt(np.vecdot(groups, groups))
+        groups /= found[:, None]
     if found.max() < needed:
         return None
     H = H.copy()
-    H[weights.argmin()] = groups[found.argmax()] / np.sqrt(found.max())
+    H[weights.argmin()] = groups[found.argmax()] * np.sqrt(found.max())
     return H
 
 
-def _products(gram: Gram, H: Floats) -> Floats:
+def _products(gram: Gram, H: Floats, live: Labels) -> Floats:
+    H = H if len(live) == len(H) else H.take(live, axis=0)
     return gram.times(H.reshape(-1, H.shape[2])).reshape(H.shape)
 
 
@@ -104,33 +109,48 @@ def _distinct(H: Floats) -> Floats:
     n_starts, k, n = H.shape
     if n_starts == 1:
         return H
-    columns = H.reshape(-1, n)
-    squares = np.square(columns @ columns.T)
-    inner = np.add.reduce(squares.reshape(n_starts, k, n_starts, k), axis=(1, 3))
-    norms, weakest = inner.diagonal(), squares.diagonal().reshape(n_starts, k).min(axis=1)
-    met = norms[:, None] + norms - 2 * inner <= MET * weakest
-    return H.compress(met.argmax(axis=0) == np.arange(n_starts), axis=0)
+    overlaps, kept = np.empty((n_starts * k, n_starts * k)), np.ones(n_starts, np.bool_)
+    fill_overlaps(H.reshape(-1, n), overlaps)
+    _drop_met(overlaps.reshape(n_starts, k, n_starts, k), kept)
+    return H.compress(kept, axis=0)
+
+
+@compiled
+def _drop_met(overlaps: Floats, kept: NDArray[np.bool_]) -> None:
+    n_starts, k = overlaps.shape[:2]
+    for late in range(n_starts):
+        weakest = np.inf
+        for i in range(k):
+            weakest = min(weakest, overlaps[late, i, late, i] ** 2)
+        for early in range(late):
+            gap = 0.0
+            for i in range(k):
+                for j in range(k):
+                    gap += overlaps[early, i, early, j] ** 2 + overlaps[late, i, late, j] ** 2
+                    gap -= 2 * overlaps[early, i, late, j] ** 2
+            kept[late] &= gap > MET * weakest
 
 
 def _multiply(gram: Gram, H: Floats, n_iter: Labels, count: int, tol: float) -> Labels:
     """Update in place, up to ``count`` times. Returns the starts that have not converged."""
     live = np.arange(len(H))
     for _ in range(count):
-        live = _multiply_once(live, _products(gram, H.take(live, axis=0)), H, n_iter, tol)
+        live = live[: _multiply_once(live, _products(gram, H, live), H, n_iter, tol)]
         if len(live) == 0:
             break
     return live
 
 
 @compiled
-def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol: float) -> Labels:
+def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol: float) -> int:
+    """Update each live start. Those that go on move to the front of ``live``, and are counted."""
     _, k, n = P.shape
     S, fitted, n_live = np.empty((k, k)), np.empty((k, n)), 0
     for slot in range(len(live)):
         start = live[slot]
         H = factors[start]
-        _overlaps(H, S)
-        _combine(S, H, fitted)
+        fill_overlaps(H, S)
+        multiply_into(S, H, fitted)
         change = size = 0.0
         for i in range(k):
             size += S[i, i]
@@ -141,7 +161,7 @@ def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol
         n_iter[start] += 1
         live[n_live] = start
         n_live += change >= tol * tol * size
-    return live[:n_live]
+    return n_live
 
 
 @compiled
@@ -156,8 +176,8 @@ def _advance(
     streaks: Floats,
     squared_norm: float,
     tol: float,
-) -> Labels:
-    """Accept or refuse each live start's trial, and propose the next. Returns the starts that go on."""
+) -> int:
+    """Accept or refuse each live start's trial, and propose the next. Counts those that go on, as above."""
     _, k, n = P.shape
     S, work, n_live = np.empty((k, k)), np.empty((3, k, n)), 0
     noise, lowest = ROUNDING * squared_norm, np.inf
@@ -166,11 +186,11 @@ def _advance(
     for slot in range(len(live)):
         start = live[slot]
         trial, direction, last = trials[start], history[start, 0], history[start, 1]
-        _overlaps(trial, S)
-        objective = squared_norm - 2 * _inner(trial, P[slot]) + _inner(S, S)
+        fill_overlaps(trial, S)
+        objective = squared_norm - 2 * inner(trial, P[slot]) + inner(S, S)
         if objective <= objectives[start] + noise:
             objectives[start], steps[start] = objective, min(2 * steps[start], STEP)
-            _copy(trial, accepted[start])
+            copy_into(trial, accepted[start])
             promise = _direction(trial, P[slot], S, direction, work)
             wanted = max(tol * tol, SCREEN if objective > lowest + noise else 0.0)
             if promise <= wanted * objective + 0.1 * noise:
@@ -181,7 +201,7 @@ def _advance(
         streaks[start] = _propose(accepted[start], direction, steps[start], streaks[start], last, trial)
         live[n_live] = start
         n_live += 1
-    return live[:n_live]
+    return n_live
 
 
 @compiled
@@ -189,7 +209,7 @@ def _propose(H: Floats, direction: Floats, step: float, streak: float, last: Flo
     """Step from H, and go on along the way from the ``last`` such point. Returns the new streak of steps."""
     k, n = H.shape
     if streak == 0:
-        _copy(H, last)
+        copy_into(H, last)
     agreement = 0.0
     for i in range(k):
         for j in range(n):
@@ -213,7 +233,7 @@ def _direction(H: Floats, P: Floats, S: Floats, direction: Floats, work: Floats)
     """
     k, n = H.shape
     downhill, newton, pull = work[0], work[1], work[2, 0]
-    _combine(S, H, downhill)
+    multiply_into(S, H, downhill)
     ridge = 0.0
     for i in range(k):
         ridge += 1e-13 * S[i, i]
@@ -223,12 +243,12 @@ def _direction(H: Floats, P: Floats, S: Floats, direction: Floats, work: Floats)
         S[i, i] += ridge
     for turn in range(2 * k):
         i = turn % k
-        _combine(S[i : i + 1], direction, work[2, :1])
+        multiply_into(S[i : i + 1], direction, work[2, :1])
         scale = 1.0 / S[i, i]
         for j in range(n):
             direction[i, j] = max(direction[i, j] + scale * (downhill[i, j] - pull[j]), -H[i, j])
-    _invert(S)
-    _combine(S, downhill, newton)
+    invert(S)
+    multiply_into(S, downhill, newton)
     for j in range(n):
         pull[j] = 0.0
     for i in range(k):
@@ -238,57 +258,4 @@ def _direction(H: Floats, P: Floats, S: Floats, direction: Floats, work: Floats)
         for j in range(n):
             bounded, free = direction[i, j], newton[i, j]
             direction[i, j] = bounded if pull[j] < 0 else free
-    return _inner(direction, downhill)
-
-
-@compiled
-def _overlaps(H: Floats, S: Floats) -> None:
-    for a in range(len(H)):
-        for b in range(a + 1):
-            total = 0.0
-            for j in range(H.shape[1]):
-                total += H[a, j] * H[b, j]
-            S[a, b] = S[b, a] = total
-
-
-@compiled
-def _combine(A: Floats, B: Floats, out: Floats) -> None:
-    """out = AB, for a small A."""
-    for a in range(len(A)):
-        weight = A[a, 0]
-        for j in range(B.shape[1]):
-            out[a, j] = weight * B[0, j]
-        for b in range(1, len(B)):
-            weight = A[a, b]
-            for j in range(B.shape[1]):
-                out[a, j] += weight * B[b, j]
-
-
-@compiled
-def _invert(S: Floats) -> None:
-    """Gauss-Jordan in place. A positive definite matrix needs no pivoting."""
-    for pivot in range(len(S)):
-        scale, S[pivot, pivot] = 1.0 / S[pivot, pivot], 1.0
-        for b in range(len(S)):
-            S[pivot, b] *= scale
-        for a in range(len(S)):
-            if a != pivot:
-                multiple, S[a, pivot] = S[a, pivot], 0.0
-                for b in range(len(S)):
-                    S[a, b] -= multiple * S[pivot, b]
-
-
-@compiled
-def _inner(A: Floats, B: Floats) -> float:
-    total = 0.0
-    for i in range(len(A)):
-        for j in range(A.shape[1]):
-            total += A[i, j] * B[i, j]
-    return total
-
-
-@compiled
-def _copy(source: Floats, target: Floats) -> None:
-    for i in range(len(source)):
-        for j in range(source.shape[1]):
-            target[i, j] = source[i, j]
+    return inner(direction, downhill)
