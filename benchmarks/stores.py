@@ -10,8 +10,8 @@ from sweep.config.reading import read_config
 from sweep.driver import execute
 from sweep.execution.workers import Where
 from sweep.plan.outcomes import Outcome
-from sweep.plan.variables import DONE
 from sweep.progress import Progress
+from sweep.status import DONE
 
 SIGMAS, EPSILONS, ALGORITHMS = 50, 10, ("kernel_kmeans", "symnmf")
 

@@ -5,8 +5,7 @@ import os
 import platform
 import signal
 import threading
-import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -15,19 +14,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sweep.config.fingerprints import digest, recorded
-from sweep.config.reading import Config, Source, read_config
-from sweep.config.values import describe
-from sweep.errors import EverythingFailed, SweepError
+from sweep.config.reading import Config, Precision, Source, read_config
+from sweep.errors import SweepError
 from sweep.execution.workers import Compute, Where, open_workers
 from sweep.plan.backlog import Backlog
-from sweep.plan.layout import to_json
+from sweep.plan.layout import to_record
+from sweep.plan.patience import Patience
 from sweep.plan.resolving import precision, repeat_counts, resolve
 from sweep.plan.study import Study
-from sweep.plan.variables import DONE, FAILED
 from sweep.progress import Progress, counted
+from sweep.status import FAILED
 from sweep.store.cubes import read_contents
 from sweep.store.folders import Folder, LocalFolder, Location, open_folder
-from sweep.store.locking import locked
+from sweep.store.locking import Confirm, locked
 from sweep.store.updating import Target, apply, compare
 from sweep.store.writing import Writer
 
@@ -36,8 +35,6 @@ if TYPE_CHECKING:
 
 SMALL_STORE_BYTES = 64 * 2**20
 _LIBRARIES = ("robust-sweep", "numpy", "scipy", "numba", "dask", "distributed", "xarray", "zarr")
-# If this many fits fail and none succeeds, so many more are tried all over the grid before giving up.
-_SURVEY_AFTER, _SURVEY_SIZE = 8, 200
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,7 @@ class Tally:
     n_computed: int
     n_failed: int
     state: str  # a digest of all the cells' statuses
+    places: dict[str, dict[str, list[int]]]  # of its values, by cube, on the axes that hold others too
 
 
 def run(
@@ -77,14 +75,15 @@ def run(
     if tally.n_failed:
         shown.tell(f"{counted(tally.n_failed, 'fit')} failed. `sweep status {tally.folder}` shows why.")
     cubes = load(tally.folder.location)
-    return (
-        cubes.load() if cubes.nbytes < SMALL_STORE_BYTES else cubes
-    )  # in memory, it outlasts the store's growth
+    # In memory, the result outlasts the store's growth.
+    return cubes.load() if cubes.nbytes < SMALL_STORE_BYTES else cubes
 
 
 def store_of(config: Config, study: Study, store: Location | None) -> Folder:
-    name = config.name or f"sweep-{digest([to_json(layout) for layout in study.layouts])[:8]}"
-    return open_folder(f"runs/{name}.zarr" if store is None else store)
+    if store is None:
+        name = config.name or "sweep-" + digest(recorded([to_record(each) for each in study.layouts]))[:8]
+        store = f"runs/{name}.zarr"
+    return open_folder(store)
 
 
 def execute(
@@ -95,89 +94,91 @@ def execute(
     recompute: Collection[str],
     progress: Progress,
 ) -> Tally:
-    whole = resolve(config)
-    folder, goal = store_of(config, whole, store), precision(config)
+    study, goal = resolve(config), precision(config)
+    folder = store_of(config, study, store)
     where = replace(where, cluster=config.document.cluster)
-    attributes = _attributes(config, folder)
-    compute: Compute | None = None
-    n_computed = n_earlier = 0
     with _terminating_gently(), _explaining_disk_errors(folder), ExitStack() as stack:
-
-        def start_workers() -> Compute:
-            n_cells = sum(layout.n_samples * layout.n_settings for layout in whole.layouts)
-            return compute or stack.enter_context(
-                open_workers(where, whole.largest_fit, n_cells, progress.tell)
-            )
-
+        session = _Session(study, folder, _attributes(config, folder), where, progress, stack)
         if not read_contents(folder, must_exist=False).cubes:
-            compute = start_workers()  # if that is refused, no empty store is left behind
+            session.workers()  # if they are refused, no empty store is left behind
         confirm_lock = stack.enter_context(locked(folder))
         for count in repeat_counts(config):
-            study = whole.with_repeats(count)
-            update = compare(folder, study.layouts, () if n_earlier else recompute)
-            targets = update.targets
-            for key in update.damaged:
-                progress.tell(f"The chunk {key} is damaged. Its cells are computed again.")
-            missing = np.hstack([target.missing(retry_failed) for target in targets])
-            missing.reshape(-1, count, study.width)[:, :n_earlier] = False  # just tried
-            backlog = Backlog(study, missing)
-            if backlog.left:
-                compute = start_workers()
-            contents = apply(update, attributes)
-            n_fits = sum(target.placement.n_fits for target in targets)
-            if backlog.left and compute:
-                stored = f"; {n_fits - backlog.left:,} more are stored already" * (n_fits > backlog.left)
-                progress.tell(f"Computing {counted(backlog.left, 'fit')} into {folder}{stored}.")
-                n_computed += backlog.left
-                with Writer(contents, targets, confirm_lock) as writer:
-                    _work_off(backlog, study, compute, writer, _has_results(targets), progress)
-            if not _has_results(targets):
-                raise _everything_failed(targets)
-            if goal:
-                worst = max(target.worst_standard_error() for target in targets)
-                verdict = "within" if worst <= goal.target_se else "above"
-                progress.tell(
-                    f"At {count} repeats the largest standard error is {worst:.2g}, {verdict} the target."
-                )
-                if worst <= goal.target_se:
-                    break
-            n_earlier = count
+            targets = session.fill(count, retry_failed, recompute, confirm_lock)
+            recompute = ()
+            if goal and _is_precise(targets, goal, count, progress):
+                break
+    n_fits = sum(target.placement.n_fits for target in targets)
     n_failed = sum(int(target.fits(FAILED).sum()) for target in targets)
-    return Tally(folder, n_fits, n_computed, n_failed, digest([target.status for target in targets]))
+    state = digest([target.status for target in targets])
+    places = {target.wanted.algorithm: target.placement.narrowed() for target in targets}
+    return Tally(folder, n_fits, session.n_computed, n_failed, state, places)
 
 
-def _work_off(
-    backlog: Backlog, study: Study, compute: Compute, writer: Writer, has_results: bool, progress: Progress
-) -> None:
-    finished = failed = 0
-    surveyed_at = None
-    with progress.tracking(backlog.left) as advance, closing(compute(study, backlog)) as outcomes:
-        for outcome in outcomes:
-            writer.add(outcome)
-            finished, failed = finished + outcome.n_fits, failed + outcome.n_failed
-            advance(finished, failed)
-            if has_results or failed < finished or failed < _SURVEY_AFTER:
-                continue
-            if surveyed_at is None:  # perhaps only the first dataset or setting is at fault
-                surveyed_at = time.monotonic()
-                backlog.survey(_SURVEY_SIZE)
-            is_slow = failed > 3 * _SURVEY_AFTER and time.monotonic() > surveyed_at + 10
-            if backlog.left and (is_slow or not backlog.is_surveying):
-                return
+@dataclass
+class _Session:
+    """Fills a store to a number of repeats, and then perhaps to more, with one set of workers."""
+
+    study: Study
+    folder: Folder
+    attributes: dict[str, Any]
+    where: Where
+    progress: Progress
+    stack: ExitStack
+    n_computed: int = 0
+    _repeats_tried: int = 0
+    _compute: Compute | None = None
+
+    def workers(self) -> Compute:
+        if self._compute is None:
+            n_cells = sum(layout.n_samples * layout.n_settings for layout in self.study.layouts)
+            opening = open_workers(self.where, self.study.largest_fit, n_cells, self.progress.tell)
+            self._compute = self.stack.enter_context(opening)
+        return self._compute
+
+    def fill(
+        self, repeats: int, retry_failed: bool, recompute: Collection[str], confirm: Confirm
+    ) -> list[Target]:
+        study = self.study.with_repeats(repeats)
+        update = compare(self.folder, study.layouts, recompute)
+        targets = update.targets
+        for notice in update.notices():
+            self.progress.tell(notice)
+        is_empty = not any(target.has_results for target in targets)
+        wanted = [target.missing(retry_failed or is_empty) for target in targets]
+        is_unproven = not any(t.has_results for t, fits in zip(targets, wanted, strict=True) if fits.any())
+        missing = np.hstack(wanted)
+        missing.reshape(-1, repeats, study.width)[:, : self._repeats_tried] = False
+        backlog, self._repeats_tried = Backlog(study, missing), repeats
+        compute = self.workers() if backlog.left else None  # before anything is discarded
+        contents = apply(update, self.attributes)
+        if compute:
+            n_stored = sum(target.placement.n_fits for target in targets) - backlog.left
+            stored = f"; {n_stored:,} more are stored already" * bool(n_stored)
+            self.progress.tell(f"Computing {counted(backlog.left, 'fit')} into {self.folder}{stored}.")
+            self.n_computed += backlog.left
+            patience = Patience(backlog, is_unproven)
+            with (
+                Writer(contents, targets, confirm) as writer,
+                self.progress.tracking(backlog.left) as advance,
+                closing(compute(study, backlog)) as outcomes,
+            ):
+                for outcome in outcomes:
+                    writer.add(outcome)
+                    patience.note(outcome)
+                    advance(patience.n_finished, patience.n_failed)
+            if is_empty and patience.n_failed == patience.n_finished:
+                raise patience.exhausted()
+        return targets
 
 
-def _has_results(targets: Sequence[Target]) -> bool:
-    return any((target.status == DONE).any() for target in targets)
-
-
-def _everything_failed(targets: Sequence[Target]) -> EverythingFailed:
-    name, first = next((t.wanted.algorithm, error) for t in targets for error in t.cube.errors.values())
-    return EverythingFailed(
-        f"Every fit that was tried has failed. The first error, of {name} at {describe(first['cell'])}:\n\n"
-        f"{first['traceback'].strip()}\n".lstrip()
-        + f"{first['message']}\n" * (first["message"] not in first["traceback"])
-        + "\nA changed config or function starts afresh. If the cause lay elsewhere, add --retry-failed."
+def _is_precise(targets: list[Target], goal: Precision, repeats: int, progress: Progress) -> bool:
+    errors = np.concatenate([target.standard_errors() for target in targets])
+    worst, n_unknown = np.nanmax(errors, initial=0), int(np.isnan(errors).sum())
+    progress.tell(
+        f"At {repeats} repeats the largest standard error is {worst:.2g}; the target is {goal.target_se:g}."
+        + f" That leaves out {counted(n_unknown, 'mean')} whose fits all failed." * bool(n_unknown)
     )
+    return bool(worst <= goal.target_se)
 
 
 def _attributes(config: Config, folder: Folder) -> dict[str, Any]:
@@ -185,9 +186,9 @@ def _attributes(config: Config, folder: Folder) -> dict[str, Any]:
         name: value for name, value in config.document if name != "cluster" and value not in (None, {})
     }
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-    home = (
-        os.path.relpath(config.folder, folder.path) if isinstance(folder, LocalFolder) else str(config.folder)
-    )
+    home = str(config.folder)
+    if isinstance(folder, LocalFolder):
+        home = os.path.relpath(config.folder.resolve(), folder.path.resolve())
     return {"config": json.dumps(recorded(content)), "versions": json.dumps(versions), "config_folder": home}
 
 

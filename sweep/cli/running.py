@@ -30,15 +30,12 @@ def run_and_conclude(
         where = Where(scheduler=scheduler, workers=workers)
         tally = execute(read_config(config), store, where, retry_failed, recompute, Progress())
     except KeyboardInterrupt:
-        print(
-            "\nInterrupted. Results so far are stored; the same command goes on from there.", file=sys.stderr
-        )
+        again = "the same command" + " without --recompute" * bool(recompute)
+        print(f"\nInterrupted. Results so far are stored; {again} goes on from there.", file=sys.stderr)
         return 130
     if tally.n_computed:
-        print(
-            f"Computed {counted(tally.n_computed, 'fit')} in {duration(time.monotonic() - began)}.\n",
-            flush=True,
-        )
+        took = duration(time.monotonic() - began)
+        print(f"Computed {counted(tally.n_computed, 'fit')} in {took}.\n", flush=True)
     else:
         print(f"Nothing to compute: the store has all {counted(tally.n_fits, 'fit')}.\n")
     conclusion, quoted = _conclusion(tally), shlex.quote(str(tally.folder))
@@ -54,7 +51,7 @@ def run_and_conclude(
 
 
 def _conclusion(tally: Tally) -> dict[str, Any]:
-    """The table and the figures' paths. They are made again only if the store has changed."""
+    """The table and figures of what the config asks for. They are made again only after a change."""
     folder = beside(tally.folder, "-figures")
     note = folder / ".drawn.json"
     stamp = hashlib.sha256((tally.folder.read(ROOT) or b"") + tally.state.encode()).hexdigest()
@@ -66,7 +63,8 @@ def _conclusion(tally: Tally) -> dict[str, Any]:
     from sweep.report.tables import summary
     from sweep.store.reading import load
 
-    cubes = load(tally.folder.location)
+    stored = load(tally.folder.location)
+    cubes = {name: stored[name].to_dataset().isel(places) for name, places in tally.places.items()}
     table = summary(cubes)
     folder.mkdir(parents=True, exist_ok=True)
     conclusion = {

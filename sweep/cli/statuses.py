@@ -6,8 +6,8 @@ import numpy as np
 
 from sweep.cli.printing import print_table
 from sweep.config.values import describe
-from sweep.plan.variables import DONE, FAILED, PENDING
 from sweep.progress import counted
+from sweep.status import DONE, FAILED, PENDING
 from sweep.store.cubes import Cube, read_contents
 from sweep.store.folders import open_folder
 from sweep.store.inspection import Status, inspect_cube

@@ -39,11 +39,18 @@ class Function:
     takes_any: bool = False  # through **kwargs
     is_factory: bool = False  # a component that is called with its parameters to give the real thing
     is_regression: bool = False
+    is_constant: bool = False  # the same data in every repeat
     scales_itself: bool = False
 
     @property
     def is_estimator(self) -> bool:
         return isinstance(self.call, Estimator)
+
+    def arguments(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Without the words that only describe a default, as in n_clusters = "dataset"."""
+        defaults = {name: p.default for name, p in self.parameters.items() if isinstance(p.default, str)}
+        stated = {k: v for k, v in given.items() if not (isinstance(v, str) and v == defaults.get(k))}
+        return {name: self.argument(name, value) for name, value in stated.items()}
 
     def argument(self, name: str, value: Any) -> Any:
         """TOML has no null, so "none" stands for None unless the parameter's default is text."""
@@ -63,8 +70,7 @@ def find_function(
         if use not in catalog.names(role):
             raise SweepError(
                 f"{where + '.use' if 'use' in table else role}: {use!r} is not a built-in {role}. "
-                f"{suggestion(use, catalog.names(role))}\n"
-                f'For one of your own, give [{where}] a line such as use = "file.py:name".'
+                f"{suggestion(use, catalog.names(role))}\n" + _how_to_add(role, where, use)
             )
         function = Function(catalog.built_in(role, use), catalog.revision(role, use), {"use": use})
         function = _read_signature(where, role, replace(function, built_in=True), given)
@@ -74,46 +80,62 @@ def find_function(
     return _with_implied_parameters(role, function)
 
 
-def label_of(function: object) -> str:
+def _how_to_add(role: str, where: str, use: str) -> str:
+    if "." not in use:
+        return f'For one of your own, give [{where}] a line such as use = "file.py:name".'
+    if role == "dataset":
+        return f'A data file needs a label, with a table: [dataset.LABEL] and path = "{use}".'
+    module, _, name = use.rpartition(".")
+    meant = f"{use}:NAME" if name == "py" else f"{module}:{name}"
+    return f'A colon goes before the name: use = "{meant}".'
+
+
+def name_of(function: object) -> str:
     named = function.func if isinstance(function, functools.partial) else function
     return str(getattr(named, "__name__", type(named).__name__))
 
 
 def _from_object(where: str, role: str, found: Any, use: object, given: Collection[str]) -> Function:
-    name, home = label_of(found), str(getattr(found, "__module__", ""))
+    name, home = name_of(found), str(getattr(found, "__module__", ""))
     if home.startswith(("algorithms.", "sweep.")) and name in catalog.names(role):
         return find_function(role, name, {}, Path(), given)
     source = {"use": use if isinstance(use, str) else f"{home}:{name}"}
-    function = Function(found, code_fingerprint(found), source)
+    if role == "dataset" and not callable(found):  # the data themselves
+        return Function(_constant(found), f"data {digest(found)}", source, is_constant=True)
+    try:
+        function = Function(found, code_fingerprint(found), source)
+    except SweepError as error:
+        raise SweepError(f"{where}: {error}") from None
     if role == "algorithm" and hasattr(found, "fit"):
         return _from_estimator(where, Estimator(found), function)
-    if role == "dataset" and not callable(found):  # the data themselves
-        return replace(function, call=_constant(found), fingerprint=f"data {digest(found)}")
-    if role in catalog.COMPONENTS and (home.startswith("algorithms.") or not callable(found)):
+    if role in catalog.COMPONENTS and home.startswith("algorithms."):  # such as kernels.gaussian(sigma=2)
         return replace(function, call=_constant(found), is_factory=True)
     return _read_signature(where, role, function, given)
 
 
 def _from_estimator(where: str, estimator: Estimator, function: Function) -> Function:
-    if not estimator.is_regression() and not hasattr(estimator.prototype, "fit_predict"):
+    if not estimator.is_regression and not hasattr(estimator.prototype, "fit_predict"):
         raise SweepError(f"{where}: a clustering estimator needs fit_predict, which this one lacks.")
-    defaults = estimator.defaults()
-    set_for_it = {"random_state": "from the seed", estimator.count_parameter(): "dataset"}
+    defaults = estimator.defaults
+    set_for_it = {estimator.count_parameter: "dataset"} | dict.fromkeys(
+        estimator.seed_parameters, "from the seed"
+    )
     parameters = {name: _keyword(name, set_for_it.get(name, value)) for name, value in defaults.items()}
     return replace(
         function,
         call=estimator,
         parameters=parameters,
         takes_rng=True,
-        is_regression=estimator.is_regression(),
+        is_regression=estimator.is_regression,
     )
 
 
 def _read_signature(where: str, role: str, function: Function, given: Collection[str]) -> Function:
     n_positional, form = _FORMS[role]
-    if not callable(function.call):
-        raise SweepError(f"{where}: expected a function {form}, not {function.call!r:.60}.")
-    signature = inspect.signature(function.call)
+    try:
+        signature = inspect.signature(function.call)
+    except (TypeError, ValueError):
+        raise SweepError(f"{where}: expected a function {form}, not {function.call!r:.60}.") from None
     listed = list(signature.parameters.values())
     positional = [p for p in listed if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     is_factory = role in catalog.COMPONENTS and not (
@@ -123,7 +145,7 @@ def _read_signature(where: str, role: str, function: Function, given: Collection
     named = {p.name: p for p in listed if p not in taken and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     rng_misplaced = any(p.name == "rng" for p in taken)
     if (not is_factory and len(taken) < n_positional) or rng_misplaced:
-        raise SweepError(f"{where}: expected {form}, but it is {label_of(function.call)}{signature}.")
+        raise SweepError(f"{where}: expected {form}, but it is {name_of(function.call)}{signature}.")
     takes_rng = role in ("dataset", "contamination", "algorithm") and named.pop("rng", None) is not None
     return replace(
         function,
@@ -139,6 +161,9 @@ def _with_implied_parameters(role: str, function: Function) -> Function:
     """Any dataset can be scaled, and any clustering function asked for another number of clusters."""
     parameters = function.parameters
     if role == "dataset":
+        function = replace(
+            function, is_constant=function.is_constant or (function.built_in and not function.takes_rng)
+        )
         if "scale" in parameters and parameters["scale"].annotation is not Scale:
             return replace(function, scales_itself=True)
         return replace(function, parameters=parameters | {"scale": _keyword("scale", "none", Scale)})
@@ -163,7 +188,7 @@ def _data_file(where: str, table: Mapping[str, Any], folder: Path) -> Function:
     except ValueError as error:
         raise SweepError(f"{where}: {error}") from error
     content = (dataset.X, dataset.labels, dataset.y, dataset.n_clusters)
-    return Function(_constant(dataset), f"data {digest(content)}", source)
+    return Function(_constant(dataset), f"data {digest(content)}", source, is_constant=True)
 
 
 def _keyword(name: str, default: object, annotation: object = Parameter.empty) -> Parameter:

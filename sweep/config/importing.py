@@ -7,7 +7,7 @@ import marshal
 import sys
 import sysconfig
 import traceback
-from functools import cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -20,16 +20,19 @@ _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _FILE_MODULE = "_robust_sweep_user_file"
 
 
+def is_ours(module_name: str) -> bool:
+    return module_name.partition(".")[0] in ("algorithms", "sweep")
+
+
 def is_users(module: ModuleType | None) -> bool:
     """Whether a module is the user's own, as opposed to an installed library's or ours."""
     if module is None or module.__name__ == "__main__":
         return True
-    ours = module.__name__.partition(".")[0] in ("algorithms", "sweep")
-    return not ours and _is_users_file(vars(module).get("__file__") or "")
+    return not is_ours(module.__name__) and is_users_file(vars(module).get("__file__") or "")
 
 
 @cache
-def _is_users_file(file: str) -> bool:
+def is_users_file(file: str) -> bool:
     path = Path(file)
     standard = path.is_relative_to(sysconfig.get_path("stdlib"))
     return path.suffix == ".py" and not standard and not _LIBRARY_FOLDERS & set(path.parts)
@@ -73,22 +76,42 @@ def _run_file(file: Path) -> ModuleType:
     return module
 
 
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """Sends code with its file's name and lines, which cloudpickle leaves out and tracebacks need."""
+def global_generator(value: object) -> tuple[Any, ...] | None:
+    """How to pickle NumPy's or Python's global generator: as that of whichever process unpickles it."""
+    for module in ("numpy.random", "random"):
+        if value is _generator_of(module):
+            return _generator_of, (module,)
+    return None
 
+
+@cache
+def _generator_of(module: str) -> object:
+    return importlib.import_module(module).shuffle.__self__
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):
+        if isinstance(value, CodeType):  # with its file's name and lines, which tracebacks need
             return _unpack_code, (marshal.dumps(value), linecache.getlines(value.co_filename))
-        return super().reducer_override(value)
+        if isinstance(value, cached_property):
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        if isinstance(value, type(is_users_file)) and is_users(sys.modules.get(value.__module__)):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return global_generator(value) or super().reducer_override(value)
+
+
+def _cached(function: Any, options: dict[str, Any]) -> object:
+    return lru_cache(**options)(function)
 
 
 def _unpack_code(packed: bytes, lines: list[str]) -> CodeType:
     code: CodeType = marshal.loads(packed)
-    linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
+    if not linecache.getlines(code.co_filename):
+        linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
     return code
 
 
-def pack(payload: object) -> bytes:
+def pack(payload: object, what: str = "Your functions") -> bytes:
     """Pickle with the user's own modules by value."""
     linecache.checkcache()
     registered = cloudpickle.list_registry_pickle_by_value()
@@ -105,7 +128,7 @@ def pack(payload: object) -> bytes:
         return packed.getvalue()
     except Exception as error:
         raise SweepError(
-            f"Your functions cannot be sent to workers: {error}. "
+            f"{what} cannot be sent to workers: {error}. "
             "Create open files, locks and connections inside the function that uses them."
         ) from error
     finally:

@@ -77,7 +77,7 @@ def read_config(source: Source) -> Config:
         raise SweepError(f"{path} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise SweepError(f"{path} is not valid TOML: {error}.{_quoted_line(path, str(error))}") from None
-    return Config(validated(Document, content), path.absolute().parent, path.stem)
+    return Config(validated(Document, content), path.parent.resolve(), path.stem)
 
 
 def validated(model: type[Model], content: object, *within: str) -> Model:

@@ -1,5 +1,6 @@
 """The values of an axis: how a config spells them, and their order."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -14,7 +15,9 @@ Value = bool | int | float | str
 
 MOST_VALUES = 1_000_000
 _RANGES = {"log2": "[first, last]", "linspace": "[first, last, count]", "geomspace": "[first, last, count]"}
-_SECRET_NAME = re.compile(r"passw|secret|credential|(^|_)(token|auth)$|(api|access|private)_?key", re.I)
+_SECRET_NAME = re.compile(
+    r"(^|_)(passw(or)?d|secret|credentials?|token|auth|(api|access|private)_?key)(_|$)", re.I
+)
 _SECRET_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)|(?<=[?&])[\w-]*(?:token|key|sig\w*)=[^&\s]+", re.I)
 
 
@@ -39,8 +42,13 @@ def describe(coordinates: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in coordinates.items())
 
 
-def is_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+def is_secret(name: str, value: object) -> bool:
+    return isinstance(value, str | tuple | list | Mapping) and bool(_SECRET_NAME.search(name))
+
+
+def as_coordinate(value: object) -> Value:
+    """A parameter's recorded value, for the day that the parameter becomes an axis."""
+    return value if isinstance(value, Value) else "none" if value is None else json.dumps(value)
 
 
 def without_credentials(words: str) -> str:
@@ -77,6 +85,8 @@ def axis_values(where: str, given: Any) -> tuple[Value, ...]:
 
 def _scalar(where: str, given: object) -> Value:
     value = "none" if given is None else given.item() if isinstance(given, np.generic) else given
+    if isinstance(value, float):
+        value = _as_typed(float(str(given)))
     if not isinstance(value, Value):
         raise SweepError(
             f"{where}: an axis holds numbers, text or booleans, not {value!r:.60}. "
@@ -89,6 +99,12 @@ def _scalar(where: str, given: object) -> Value:
     if isinstance(value, str) and re.search(r"[\x00-\x1f]", value):
         raise SweepError(f"{where}: {value!r} holds a control character.")
     return value
+
+
+def _as_typed(value: float) -> float:
+    """0.15 for 0.15000000000000002, which is what NumPy makes of 3 × 0.05."""
+    short = float(f"{value:.12g}")
+    return short if math.isclose(value, short, rel_tol=1e-15) else value
 
 
 def _expand(where: str, given: Mapping[str, Any]) -> list[float]:
@@ -114,6 +130,6 @@ def _expand(where: str, given: Mapping[str, Any]) -> list[float]:
         spaced = getattr(np, kind)(first, last, int(count))
         if kind == "linspace":  # rounding leaves 1e-17 where 0 is meant
             spaced[np.abs(spaced) < 1e-13 * max(abs(first), abs(last))] = 0
-        values = [float(f"{value:.12g}") for value in spaced]  # 0.15, not 0.15000000000000002
+        values = [float(f"{value:.12g}") for value in spaced]
     whole = all(value.is_integer() and abs(value) < 2**53 for value in values)
     return [int(value) for value in values] if whole else values

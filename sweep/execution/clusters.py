@@ -11,6 +11,7 @@ import dask
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
+from distributed.utils import silence_logging_cmgr
 
 from sweep.config.reading import Cluster
 from sweep.config.values import without_credentials
@@ -46,7 +47,8 @@ def local_client(n_workers: int) -> Iterator[Client]:
         yield client
 
 
-def connect(scheduler: str) -> Client:
+@contextmanager
+def connect(scheduler: str) -> Iterator[Client]:
     """To an address, or to the one in a scheduler file."""
     is_file = Path(scheduler).is_file()
     if not is_file and ":" not in scheduler:
@@ -54,11 +56,13 @@ def connect(scheduler: str) -> Client:
             f"--scheduler {scheduler}: neither a scheduler file nor an address such as tcp://host:8786."
         )
     try:
-        return Client(
+        client = Client(
             **{"scheduler_file" if is_file else "address": scheduler}, timeout=10, set_as_default=False
         )
     except (OSError, ValueError, KeyError) as error:
         raise SweepError(f"Cannot reach the scheduler {without_credentials(scheduler)}: {error}") from error
+    with silence_logging_cmgr(logging.CRITICAL), client:  # the driver reports a lost scheduler in one line
+        yield client
 
 
 @contextmanager

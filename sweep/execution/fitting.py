@@ -22,7 +22,8 @@ from sweep.plan.cells import Ints
 from sweep.plan.layout import Layout
 from sweep.plan.outcomes import Outcome
 from sweep.plan.study import Coordinates, Study, call_seeded
-from sweep.plan.variables import DONE, PREVIEW, Columns, blank, has_previews, put
+from sweep.plan.variables import PREVIEW, Columns, blank, has_previews, put
+from sweep.status import DONE
 
 Pairs = tuple[tuple[str, Value], ...]
 
@@ -145,17 +146,21 @@ class Bench:
         study, layout = self._study, self._study.layouts[0]
         at = layout.coordinates(layout.sample_axes, position)
         key = f"dataset.{text(at['dataset'])}"
-        function = study.functions[key]
         clean_key = tuple((dim, at[dim]) for dim in ("dataset", *layout.nodes[key].swept))
-        is_fixed = function.fingerprint.startswith("data") or (function.built_in and not function.takes_rng)
-        clean, truth = self._clean((("repeat", 0 if is_fixed else at["repeat"]), *clean_key))
+        repeat = 0 if study.functions[key].is_constant else at["repeat"]
+        clean, truth = self._clean((("repeat", repeat), *clean_key))
         sample = study.sample(clean, at)
         return _Case(at, sample, study.seed("fit", at), Memo(sample.X), truth, clean_key)
 
     def _make_clean(self, at: Pairs) -> tuple[Dataset, Truth | None]:
         clean = self._study.dataset(dict(at))
-        if clean.X.shape[1] + (clean.y is not None) > self._study.layouts[0].sizes["feature"]:
-            raise ValueError("a dataset must have the same number of features in every repeat")
+        sizes, n_clusters = self._study.layouts[0].sizes, 0 if clean.centers is None else len(clean.centers)
+        if clean.X.shape[1] + (clean.y is not None) > sizes["feature"] or n_clusters > sizes.get(
+            "cluster", 0
+        ):
+            raise ValueError(
+                "the dataset has more features or clusters than in repeat 0, which sized the cubes"
+            )
         parameters = clean.centers if clean.y is None else clean.coef
         return clean, None if parameters is None else Truth(clean, parameters, clean.labels)
 

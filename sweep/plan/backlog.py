@@ -54,7 +54,7 @@ class Backlog:
 
     def survey(self, count: int) -> None:
         """Hand out next, one by one, cells from all over the grid."""
-        cells = scattered(self._missing, count)
+        cells = scattered(self._missing, count, seed=None)  # so that another run tries others
         self._missing[cells] = False
         self._urgent.extend(cells[:, None])
 
@@ -72,8 +72,8 @@ class Backlog:
         return max(1, int(min(size, tail)))
 
 
-def scattered(wanted: Mask, count: int, seed: int = 0) -> Ints:
-    """Up to ``count`` flat positions of True, in a fixed but random order."""
+def scattered(wanted: Mask, count: int, seed: int | None = 0) -> Ints:
+    """Up to ``count`` flat positions of True, in random order."""
     total = int(np.count_nonzero(wanted))
     ranks = np.random.default_rng(seed).choice(total, min(count, total), replace=False)
     positions, passed = np.empty(len(ranks), np.int64), 0

@@ -10,9 +10,9 @@ from typing import Any
 from algorithms.core.checks import Share, rule_of
 from sweep.catalog import COMPONENTS, ROLES
 from sweep.config.fingerprints import recorded
-from sweep.config.functions import Function, find_function, label_of
+from sweep.config.functions import Function, find_function, name_of
 from sweep.config.reading import Config
-from sweep.config.values import Value, axis_values, fixed_value, is_axis, is_secret, text
+from sweep.config.values import Value, axis_values, fixed_value, is_axis, text
 from sweep.errors import SweepError, suggestion
 from sweep.plan.layout import OUTLIERS, SAMPLE, SAMPLE_ROLES, Node
 from sweep.plan.variables import RESERVED
@@ -29,7 +29,8 @@ class Binding:
     listed_at: dict[str, str] = field(default_factory=dict)
 
     def add_axis(self, name: str, where: str, values: tuple[Value, ...]) -> None:
-        if name in RESERVED or not name.isidentifier() or is_secret(name) or recorded(values) != list(values):
+        is_private = any(recorded(value, name) != value for value in values if isinstance(value, str))
+        if name in (*RESERVED, "dataset", "contamination") or not name.isidentifier() or is_private:
             raise SweepError(
                 f"{where}: {name!r} cannot be an axis. Rename it, or give it one value in its table."
             )
@@ -46,7 +47,7 @@ class Binder:
 
     def __init__(self, config: Config, repeats: int) -> None:
         document = config.document
-        self.folder = config.folder
+        self._document, self.folder = document, config.folder
         self.functions: dict[str, Function] = {}
         self.tables = {
             f"{role}.{label}": table
@@ -92,6 +93,8 @@ class Binder:
         for name in self.grid:
             if f"grid.{name}" not in self._used:
                 hint = suggestion(name, {*parameters, *_OWN_AXES} - {name})
+                if name in type(self._document).model_fields and name not in ROLES:
+                    hint = "It goes above [grid]."
                 raise SweepError(f"grid.{name}: no function in this config takes {name!r}. {hint}")
 
     def _bind_samples(self) -> Binding:
@@ -161,23 +164,27 @@ class Binder:
             for child in binding.axes[name] if name in swept else [node.in_force[name]]:
                 if text(child) != "none":
                     self._bind(binding, name, text(child), [*outer, key])
+                elif function.built_in:
+                    raise SweepError(f"{key} needs a {name}, not none.")
         binding.nodes[key] = node
         if role != "algorithm":
             self._check_table(key, [])
 
     def _look_up(self, role: str, function: Function, name: str, keys: list[str]) -> tuple[str | None, Any]:
         """Where the config gives a parameter, and what it gives."""
-        from_grid = name in self.grid and name != "algorithm" and role != "metric"
+        from_grid = (
+            name in self.grid and name not in ("algorithm", "dataset", "contamination") and role != "metric"
+        )
         if role in SAMPLE_ROLES:
             from_grid &= name not in COMPONENTS
-        elif (
-            name in self.samples.axes
-        ):  # these follow the data already, or mean something else to scikit-learn
+        elif name in self.samples.axes:
+            # The number of clusters then follows the data, and an estimator's epsilon is not ours.
             from_grid &= name != "n_clusters" and not function.is_estimator
         if from_grid:
             self._used.add(f"grid.{name}")
         for key in keys:
             if name in self.tables.get(key, {}) and name != "use":
+                self._used.add(f"{key}.{name}")
                 return f"{key}.{name}", self.tables[key][name]
         return (f"grid.{name}", self.grid[name]) if from_grid else (None, None)
 
@@ -185,8 +192,11 @@ class Binder:
         function = self.functions[key]
         known = {*function.source, *(name for k in (key, *reached) for name in self.functions[k].parameters)}
         for name in self.tables.get(key, {}):
-            if name not in known and not function.takes_any:
-                raise SweepError(f"{key}.{name}: {key} takes no {name!r}. {suggestion(name, known)}")
+            if name not in function.source and f"{key}.{name}" not in self._used:
+                hint = "Another table gives it already." if name in known else suggestion(name, known)
+                raise SweepError(
+                    f"{key}.{name}: {key} takes no {name!r}{' from here' * (name in known)}. {hint}"
+                )
 
     def _axis(self, where: str, name: str, given: Any) -> tuple[Value, ...]:
         if name in ROLES and not isinstance(given, Mapping):
@@ -199,7 +209,7 @@ class Binder:
         """A function that is passed as an object gets a table under its own name."""
         if role not in ROLES or given is None or isinstance(given, Value):
             return given
-        label = label_of(given)
+        label = name_of(given)
         table = self.tables[f"{role}.{label}"] = {"use": given} | self.tables.get(f"{role}.{label}", {})
         if table["use"] is not given:
             raise SweepError(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.config.values import text
+from sweep.config.values import as_coordinate, text
 from sweep.plan.layout import OUTLIERS, SAMPLE, Layout
 
 Ints = NDArray[np.int64]
@@ -48,7 +48,9 @@ def locate(source: Layout, index: Index, target: Layout, roots: Sequence[str]) -
             continue
         for dim in index.keys() & source.nodes[key].swept:
             place = (
-                places[dim] if dim in other.swept else _places(source, dim, [other.in_force[dim]])[index[dim]]
+                places[dim]
+                if dim in other.swept
+                else _places(source, dim, [as_coordinate(other.in_force[dim])])[index[dim]]
             )
             found = found & (~active | (place >= 0))
     return {dim: np.maximum(places.get(dim, 0), 0) for dim in target.axes}, found
@@ -125,6 +127,22 @@ class Placement:
     @property
     def n_fits(self) -> int:
         return len(self.samples.starts) * len(self.settings.starts)
+
+    def narrowed(self) -> dict[str, list[int]]:
+        """For each stored axis with more values than the config uses, the places of those that it does."""
+        nodes, narrowed = self.wanted.nodes, {}
+        for dim in self.stored.dims:
+            pinned = (
+                node.in_force[dim]
+                for key, node in nodes.items()
+                if dim in {*self.stored.nodes[key].swept} - {*node.swept}
+            )
+            used = (
+                _places(self.stored, dim, [*self.wanted.axes.get(dim, ()), *map(as_coordinate, pinned)]) >= 0
+            )
+            if used.any() and not used.all():
+                narrowed[dim] = np.flatnonzero(used).tolist()
+        return narrowed
 
     def cells(self, samples: Ints, settings: Ints) -> tuple[Ints, Ints]:
         """Every stored cell of the given fits: which fit each is, and its flat position."""

@@ -1,25 +1,27 @@
 """How a stored layout and a config's become one, and what forbids that."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sweep.config.values import Value, ordered, text
-from sweep.plan.layout import SAMPLE_ROLES, Layout, Node, role_of
+from sweep.config.values import as_coordinate, ordered, text
+from sweep.plan.layout import SAMPLE, SAMPLE_ROLES, Layout, Node, role_of
 
 
-def sample_changes(old: Layout, new: Layout) -> Iterator[str]:
-    """What makes the samples of one cube differ from another's at the same coordinates."""
+def shared_changes(old: Layout, new: Layout) -> Iterator[str]:
+    """What makes two cubes mean different things by one label: their samples, components and metrics."""
     if old.seed != new.seed:
         yield f"seed was {old.seed} and is now {new.seed}"
-    for key in sorted(old.nodes.keys() & new.nodes.keys()):
-        if role_of(key) in SAMPLE_ROLES:
-            yield from _node_changes(key, old.nodes[key], new.nodes[key])
+    for key in sorted(old.nodes.keys() & new.nodes.keys() - {SAMPLE}):
+        was, now = old.nodes[key], new.nodes[key]
+        if role_of(key) in (*SAMPLE_ROLES, "metric") or was.fingerprint != now.fingerprint:
+            yield from _node_changes(key, was, now)
 
 
 def changes(old: Layout, new: Layout) -> Iterator[str]:
-    """What makes ``new`` another experiment, as opposed to more of the same."""
-    yield from sample_changes(old, new)
+    """What makes ``new`` another experiment, as opposed to more of the same. May name a change twice."""
+    yield from shared_changes(old, new)
+    if old.sample_axes_read != new.sample_axes_read:
+        yield f"{new.root} followed the data's axes {old.sample_axes_read}, and now {new.sample_axes_read}"
     if old.metrics != new.metrics:
         yield f"the metrics were {old.metrics} and are now {new.metrics}"
     for dim in sorted({*old.sample_axes} & {*new.setting_axes} | {*old.setting_axes} & {*new.sample_axes}):
@@ -46,7 +48,7 @@ def merged(old: Layout, new: Layout) -> Layout:
         swept = sorted({*was.swept, *now.swept})
         for node in (was, now):
             for dim in {*swept} - {*node.swept}:
-                axes[dim].append(_as_coordinate(node.in_force[dim]))
+                axes[dim].append(as_coordinate(node.in_force[dim]))
         nodes[key] = replace(
             now,
             swept=tuple(swept),
@@ -67,8 +69,7 @@ def merged(old: Layout, new: Layout) -> Layout:
 
 def _node_changes(key: str, was: Node, now: Node) -> Iterator[str]:
     if was.fingerprint != now.fingerprint:
-        what = "content" if now.fingerprint.startswith("data") else "code"
-        yield f"the {what} of {key} has changed ({was.fingerprint}, now {now.fingerprint})"
+        yield f"{key} has changed (it was {was.fingerprint}, and is now {now.fingerprint})"
         return
     for name in sorted({*was.swept, *was.in_force, *now.swept, *now.in_force}):
         before, after = (_state(node, name) for node in (was, now))
@@ -100,7 +101,3 @@ def _clashes(old: Layout, new: Layout) -> Iterator[str]:
         for name, roles in sorted(values.items()):
             if len(roles) > 1 and len(set().union(*roles.values())) > 1:
                 yield f"{name} is one axis for the {' and '.join(sorted(roles))} in only one of the two"
-
-
-def _as_coordinate(value: object) -> Value:
-    return value if isinstance(value, Value) else "none" if value is None else json.dumps(value)

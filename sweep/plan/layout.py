@@ -5,7 +5,6 @@ contamination model. The algorithm takes its kernel, fuzzifier or loss. A cell d
 the functions in its own trees sweep.
 """
 
-import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -122,18 +121,19 @@ def label_of(key: str) -> str:
     return key.partition(".")[2]
 
 
-def to_json(layout: Layout) -> str:
+def to_record(layout: Layout) -> dict[str, Any]:
+    """As a store holds it: ready for JSON, and free of credentials."""
     nodes = {
         key: asdict(replace(node, fixed=recorded(node.fixed), source=recorded(node.source)))
         for key, node in layout.nodes.items()
     }
     content = asdict(replace(layout, axes={}, nodes={})) | {"nodes": nodes}
     axes = {dim: recorded(values) for dim, values in layout.axes.items() if dim != "repeat"}
-    return json.dumps(content | {"axes": axes, "repeats": len(layout.axes["repeat"])}, sort_keys=True)
+    return content | {"axes": axes, "repeats": len(layout.axes["repeat"])}
 
 
-def from_json(document: str) -> Layout:
-    content: dict[str, Any] = json.loads(document)
+def from_record(record: Mapping[str, Any]) -> Layout:
+    content = dict(record)
     repeats = content.pop("repeats")
     content["axes"] = {dim: ordered(values) for dim, values in content["axes"].items()}
     content["nodes"] = {key: Node(**_with_tuples(node)) for key, node in content["nodes"].items()}

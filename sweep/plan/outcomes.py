@@ -11,7 +11,8 @@ import numpy as np
 from sweep.config.values import without_credentials
 from sweep.plan.cells import Ints
 from sweep.plan.study import Study
-from sweep.plan.variables import FAILED, Columns, blank, cell_variables
+from sweep.plan.variables import Columns, blank, cell_variables
+from sweep.status import FAILED
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """From a config to a study, refusing all that can be refused before any work starts."""
 
 import itertools
+import pickle
+import random
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from sweep.config.importing import pack
 from sweep.config.reading import Config, Precision, validated
 from sweep.config.values import MOST_VALUES, Value, describe, is_number, text
 from sweep.data.sample import count_outliers, prepare, truth_kind
@@ -65,7 +68,7 @@ def resolve(config: Config) -> Study:
     refuse_too_many(layouts)
     study = Study(tuple(layouts), binder.functions, config.document.time_limit)
     with global_generator_kept():
-        shapes = list(_shapes(study))
+        shapes = list(_shapes(_as_workers_get_it(study)))
     study = replace(study, layouts=tuple(_sized(study, layout, shapes) for layout in layouts))
     return replace(study, largest_fit=max(_footprints(study, shapes), default=Footprint()))
 
@@ -87,12 +90,23 @@ def refuse_too_many(layouts: list[Layout]) -> None:
 
 @contextmanager
 def global_generator_kept() -> Iterator[None]:
-    """Calling a user's function seeds NumPy's global generator, which in this process is the user's."""
-    state = np.random.get_state()
+    """Calling a user's function seeds the global generators, which in this process are the user's."""
+    numpys, pythons = np.random.get_state(), random.getstate()
     try:
         yield
     finally:
-        np.random.set_state(state)
+        np.random.set_state(numpys)
+        random.setstate(pythons)
+
+
+def _as_workers_get_it(study: Study) -> Study:
+    """A copy, so that trying a dataset's function changes nothing in the user's process."""
+    try:
+        return cast(Study, pickle.loads(pack(study)))
+    except SweepError:
+        for key, function in study.functions.items():
+            pack(function, key)
+        raise
 
 
 def _cube_names(labels: tuple[Value, ...]) -> list[str]:
@@ -114,7 +128,7 @@ def _shapes(study: Study) -> Iterator[_Shape]:
     for label in layout.axes["dataset"]:
         key = f"dataset.{text(label)}"
         swept = layout.nodes[key].swept
-        ranges = [layout.axes[dim][:1] if dim == "repeat" else layout.axes[dim] for dim in swept]
+        ranges = [_telling(layout.axes[dim][:1] if dim == "repeat" else layout.axes[dim]) for dim in swept]
         for values in itertools.product(*ranges):
             given = dict(zip(swept, values, strict=True))
             try:
@@ -134,6 +148,11 @@ def _shapes(study: Study) -> Iterator[_Shape]:
                 has_outlines=data.outlines is not None and n_features == 2,
                 features=data.feature_names,
             )
+
+
+def _telling(values: tuple[Value, ...]) -> tuple[Value, ...]:
+    """The values at which a dataset may be largest: the ends of an axis of numbers, or else all."""
+    return (values[0], values[-1]) if len(values) > 2 and all(map(is_number, values)) else values
 
 
 def _sized(study: Study, layout: Layout, shapes: list[_Shape]) -> Layout:

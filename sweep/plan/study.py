@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -71,7 +72,7 @@ class Study:
         """The keyword arguments of one function in one cell, with its components built."""
         node, function = layout.nodes[key], self.functions[key]
         given = node.fixed | {name: at[name] for name in node.swept}
-        arguments = {name: function.argument(name, value) for name, value in given.items()}
+        arguments = function.arguments(given)
         for role in node.takes:
             child = f"{role}.{text(given.get(role, node.defaults.get(role)))}"
             if child in layout.nodes:
@@ -105,8 +106,9 @@ class Study:
 
 
 def call_seeded(function: Function, seed: int, positional: tuple[Any, ...], arguments: dict[str, Any]) -> Any:
-    if not function.built_in:  # a user's function may draw from NumPy's global generator
+    if not function.built_in:  # a user's function may draw from a global generator
         np.random.seed(seed % 2**32)
+        random.seed(seed)
     if function.takes_rng:
         return function.call(*positional, rng=np.random.default_rng(seed), **arguments)
     return function.call(*positional, **arguments)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.plan.layout import Layout
+from sweep.status import PENDING
 
 Columns = dict[str, NDArray[Any]]  # by variable, with one row for each cell
 
-PENDING, DONE, FAILED = 0, 1, 2
 PREVIEW_POINTS = 600
 MONOMIALS = ("xx", "xy", "yy", "x", "y", "1")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from sweep.errors import SweepError
-from sweep.plan.layout import Layout, from_json
+from sweep.plan.layout import Layout, from_record
 from sweep.plan.variables import PREVIEW, Variable, cell_variables, has_previews, row_bytes
 from sweep.store.chunks import Table, choose_chunks
 from sweep.store.folders import PRIVATE, Folder
@@ -39,6 +39,10 @@ class Cube:
         return Table(self.folder, self.layout, self.generation, dims, variables, chunks)
 
     @property
+    def array_names(self) -> set[str]:
+        return {*self.layout.dims, "truth", "monomial", *(name for t in self.tables for name in t.variables)}
+
+    @property
     def tables(self) -> list[Table]:
         return [table for table in (self.cells, self.previews) if table]
 
@@ -47,6 +51,7 @@ class Cube:
 class Contents:
     cubes: dict[str, Cube] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
+    foreign: dict[str, Any] = field(default_factory=dict)  # documents of what a user has added, by path
 
 
 def read_contents(folder: Folder, *, must_exist: bool = True) -> Contents:
@@ -64,18 +69,24 @@ def read_contents(folder: Folder, *, must_exist: bool = True) -> Contents:
                 f"{folder} has format {attributes['robust_sweep_format']}. Upgrade robust-sweep."
             )
         nodes = root["consolidated_metadata"]["metadata"]
-        cubes = {name: _read_cube(folder, name, nodes) for name in nodes if "/" not in name}
+        cubes = {
+            name: _read_cube(folder, name, each, nodes)
+            for name, each in json.loads(attributes["cubes"]).items()
+        }
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         advice = "" if must_exist else " It is left alone; choose another path for the store."
         raise SweepError(f"{folder} is not a robust-sweep store, or its {ROOT} is damaged.{advice}") from None
-    return Contents(cubes, attributes)
+    own = {*cubes, *(f"{name}/{array}" for name, cube in cubes.items() for array in cube.array_names)}
+    foreign = {
+        path: node for path, node in nodes.items() if path not in own and folder.read(f"{path}/{ROOT}")
+    }
+    return Contents(cubes, attributes, foreign)
 
 
-def _read_cube(folder: Folder, name: str, nodes: dict[str, Any]) -> Cube:
-    group = nodes[name]["attributes"]
+def _read_cube(folder: Folder, name: str, record: dict[str, Any], nodes: dict[str, Any]) -> Cube:
     chunks = {
         path.removeprefix(f"{name}/"): node["chunk_grid"]["configuration"]["chunk_shape"]
         for path, node in nodes.items()
         if path.startswith(f"{name}/")
     }
-    return Cube(folder, from_json(group["layout"]), group["generation"], json.loads(group["errors"]), chunks)
+    return Cube(folder, from_record(record["layout"]), record["generation"], record["errors"], chunks)

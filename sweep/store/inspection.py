@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.plan.variables import PENDING
+from sweep.status import PENDING
 from sweep.store.chunks import DamagedChunk, Table, is_intact
 from sweep.store.cubes import Cube
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.config.values import Value, is_number, text
-from sweep.plan.layout import OUTLIERS, SAMPLE, Layout, to_json
+from sweep.plan.layout import OUTLIERS, SAMPLE, Layout, to_record
 from sweep.plan.variables import MONOMIALS, Variable, row_shape
 from sweep.store.chunks import CODECS, chunk_name, encode, key_encoding
 from sweep.store.cubes import FORMAT, ROOT, Contents, Cube
@@ -24,21 +24,30 @@ _LONG_NAMES = {"epsilon": "contamination ε", "truth": "what bias is measured fr
 
 
 def root_document(contents: Contents) -> bytes:
-    nodes: Document = {}
+    nodes: Document = dict(contents.foreign)
+    records = {}
     fingerprints: dict[str, str] = {}
     for name, cube in sorted(contents.cubes.items()):
-        nodes[name] = _group(_cube_attributes(cube, contents), {})
+        nodes[name] = _group(cube_attributes(cube, contents), {})
         nodes |= {f"{name}/{array}": document for array, document in _arrays(cube).items()}
+        records[name] = {
+            "layout": to_record(cube.layout),
+            "generation": cube.generation,
+            "errors": cube.errors,
+        }
         fingerprints |= {key: n.fingerprint for key, n in cube.layout.nodes.items() if n.fingerprint}
-    own = {"robust_sweep_format": FORMAT, "fingerprints": json.dumps(fingerprints, sort_keys=True)}
-    return _dump(_group(contents.attributes | own, nodes))
+    own = {
+        name: json.dumps(v, sort_keys=True)
+        for name, v in (("cubes", records), ("fingerprints", fingerprints))
+    }
+    return _dump(_group(contents.attributes | own | {"robust_sweep_format": FORMAT}, nodes))
 
 
 def cube_documents(cube: Cube, contents: Contents) -> dict[str, bytes]:
     """By key. The group's own comes last."""
     name, arrays = cube.layout.algorithm, _arrays(cube)
     documents = {f"{name}/{array}/{ROOT}": _dump(document) for array, document in arrays.items()}
-    return documents | {f"{name}/{ROOT}": _dump(_group(_cube_attributes(cube, contents), arrays))}
+    return documents | {f"{name}/{ROOT}": _dump(_group(cube_attributes(cube, contents), arrays))}
 
 
 def coordinate_chunks(cube: Cube) -> dict[str, bytes]:
@@ -107,7 +116,7 @@ def _group(attributes: Document, members: Document) -> Document:
     }
 
 
-def _cube_attributes(cube: Cube, contents: Contents) -> Document:
+def cube_attributes(cube: Cube, contents: Contents) -> Document:
     layout = cube.layout
     return {
         "algorithm": layout.algorithm,
@@ -119,9 +128,7 @@ def _cube_attributes(cube: Cube, contents: Contents) -> Document:
         "features": json.dumps(
             {label: d["features"] for label, d in layout.datasets.items()}, sort_keys=True
         ),
-        "errors": json.dumps(cube.errors),
-        "layout": to_json(layout),
-        "generation": cube.generation,
+        "errors": json.dumps(cube.errors, sort_keys=True),
     }
 
 

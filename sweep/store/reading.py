@@ -12,6 +12,7 @@ from sweep.plan.variables import PREVIEW
 from sweep.store.chunks import DamagedChunk, is_intact
 from sweep.store.cubes import ROOT, read_contents
 from sweep.store.folders import Folder, LocalFolder, Location, open_folder
+from sweep.store.metadata import cube_attributes
 
 
 def load(store: Location) -> xr.DataTree:
@@ -23,9 +24,16 @@ def load(store: Location) -> xr.DataTree:
     else:
         files = FsspecStore.from_url(folder.location, read_only=True)
     guarded: Any = _GuardedStore(files, guard)
-    return xr.open_datatree(
+    tree = xr.open_datatree(
         guarded, engine="zarr", consolidated=True, zarr_format=3, chunks=None, cache=False
     )
+    # A user may have saved more into the store, and xarray drops a group's attributes when it does so.
+    for name in list(tree.children):
+        if name in guard.contents.cubes:
+            tree[name].attrs = cube_attributes(guard.contents.cubes[name], guard.contents)
+        else:
+            del tree[name]
+    return tree
 
 
 class _Guard:
@@ -33,8 +41,12 @@ class _Guard:
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
-        self._opened = self._current = read_contents(folder).cubes
+        self.contents = read_contents(folder)
+        self._opened = self._current = self.contents.cubes
         self._stamp: object = None
+
+    def is_foreign(self, key: str) -> bool:
+        return any(key.startswith(f"{path}/") for path in self.contents.foreign)
 
     def check_generation(self, name: str) -> None:
         """A cube that has been laid out anew gives its chunks another meaning."""
@@ -67,7 +79,7 @@ class _GuardedStore(WrapperStore[Store]):
         self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
         content = await self._store.get(key, prototype, byte_range)
-        if key.endswith(ROOT) or byte_range is not None:
+        if key.endswith(ROOT) or byte_range is not None or self._guard.is_foreign(key):
             return content
         is_needed = content is None and self._guard.must_exist(key)
         if is_needed:  # unless a run has committed it just now

@@ -5,9 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from sweep.plan.cells import SAMPLE_ROOTS, Ints, flat, locate
+from sweep.errors import SweepError
+from sweep.plan.cells import SAMPLE_ROOTS, Ints, Placement, flat, locate
 from sweep.plan.layout import Layout
-from sweep.plan.variables import PENDING, put
+from sweep.plan.variables import put
+from sweep.status import DONE, PENDING
 from sweep.store.chunks import Table
 from sweep.store.cubes import Cube
 from sweep.store.inspection import Status
@@ -15,9 +17,16 @@ from sweep.store.inspection import Status
 
 def grown_status(old: Cube, status: Status, new: Cube) -> Status:
     """The status that each cell of ``new`` will have."""
-    grown = np.zeros(new.cells.bounds[-1], np.int8)
+    grown, left_behind = np.zeros(new.cells.bounds[-1], np.int8), status == DONE
     for chunk, rows, sources in _sources(old.cells, new.cells, _all_roots(new.layout)):
         grown[new.cells.span(chunk)][rows] = status[sources]
+        left_behind[sources] = False
+    fits_with = Placement(old.layout, old.layout).fits_with  # copies along an ignored axis may stay behind
+    if (fits_with(left_behind) & ~fits_with((status == DONE) & ~left_behind)).any():
+        name = old.layout.algorithm
+        raise SweepError(
+            f"The new axes of {name} have no place for some stored results. Choose another --store."
+        )
     return grown
 
 

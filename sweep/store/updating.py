@@ -3,20 +3,23 @@
 ``compare`` only reads. ``apply`` writes grown cubes beside the old, replaces the root document, and tidies.
 """
 
+import json
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from algorithms.core.fit import Floats
+from sweep.config.values import is_number, text
 from sweep.errors import SweepError, suggestion
 from sweep.plan import growth
 from sweep.plan.cells import Mask, Placement
-from sweep.plan.layout import Layout, to_json
+from sweep.plan.layout import Layout, to_record
 from sweep.plan.resolving import refuse_too_many
-from sweep.plan.variables import DONE, FAILED, PENDING
+from sweep.status import DONE, FAILED, PENDING
 from sweep.store import metadata
 from sweep.store.cubes import ROOT, Contents, Cube, read_contents
 from sweep.store.folders import Folder
@@ -48,15 +51,19 @@ class Target:
             missing[samples[samples % len(self.wanted.axes["repeat"]) == 0], 0] = True
         return missing
 
-    def worst_standard_error(self) -> float:
-        """Of the mean biases that the config asks for, over its own repeats."""
+    def standard_errors(self) -> Floats:
+        """Of the mean biases that the config asks for. Infinite with one repeat done, and NaN with none."""
         stored, placement = self.cube.layout, self.placement
         bias = self.cube.cells.read_whole("bias").reshape(stored.n_samples, -1)
         rows, columns = (side.stored[side.starts] for side in (placement.samples, placement.settings))
         by_repeat = bias[np.ix_(rows, columns)].reshape(-1, len(self.wanted.axes["repeat"]), len(columns))
         done = np.ma.masked_invalid(by_repeat)
-        errors = done.std(axis=1, ddof=1) / np.sqrt(done.count(axis=1))
-        return float(errors.filled(0).max())
+        errors = (done.std(axis=1, ddof=1) / np.sqrt(done.count(axis=1))).filled(np.inf)
+        return np.where(done.count(axis=1), errors, np.nan).ravel()
+
+    @property
+    def has_results(self) -> bool:
+        return bool((self.status == DONE).any())
 
 
 @dataclass(frozen=True)
@@ -66,9 +73,15 @@ class Update:
     targets: list[Target]
     dropped: list[str]
 
-    @property
-    def damaged(self) -> list[str]:
-        return [key for target in self.targets if target.old for key in target.old[1].damaged]
+    def notices(self) -> Iterator[str]:
+        for target in self.targets:
+            for key in target.old[1].damaged if target.old else ():
+                yield f"The chunk {key} is damaged. Its cells are computed again."
+            for dim, values in target.wanted.axes.items():
+                stored = target.cube.layout.axes[dim]
+                if is_number(values[-1]) and not is_number(stored[-1]):
+                    example = f"sel({dim}={text(values[0])!r})"
+                    yield f"The store also has {dim} = {stored[-1]!r}, so that axis is text: {example}."
 
 
 def compare(folder: Folder, layouts: Sequence[Layout], recompute: Collection[str] = ()) -> Update:
@@ -82,6 +95,10 @@ def compare(folder: Folder, layouts: Sequence[Layout], recompute: Collection[str
     for name in {*contents.cubes} - {*wanted, *dropped}:
         for twin in (other for other in wanted if other.lower() == name.lower()):
             raise SweepError(f"{folder} holds {name!r}, which differs from {twin!r} only in letter case.")
+    for path in (path for path in contents.foreign if path.partition("/")[0] in {*wanted, *contents.cubes}):
+        raise SweepError(
+            f"{folder}/{path} is not a sweep's, and growth would spoil it. Move it out of the store."
+        )
     kept: dict[str, tuple[Cube, Inspection]] = {}
     conflicts: dict[str, list[str]] = {}
     for name, cube in contents.cubes.items():
@@ -90,7 +107,7 @@ def compare(folder: Folder, layouts: Sequence[Layout], recompute: Collection[str
         if name in wanted:
             changes = list(growth.changes(cube.layout, wanted[name]))
         else:
-            changes = list(growth.sample_changes(cube.layout, layouts[0]))
+            changes = list(growth.shared_changes(cube.layout, layouts[0]))
         if name in wanted or changes:
             found = inspect_cube(cube)
             if not changes:
@@ -131,7 +148,7 @@ def apply(update: Update, attributes: dict[str, Any]) -> Contents:
                 folder.write(key, content)
             if target.old:
                 copy_results(target.old[0], target.old[1].status, target.cube)
-    after = Contents(cubes, attributes)
+    after = Contents(cubes, attributes, before.foreign)
     if commit(folder, after):
         for name in update.dropped:
             folder.remove(folder.keys(name))
@@ -177,7 +194,7 @@ def _target(cube: Cube, wanted: Layout, stored: Cube | None, kept: tuple[Cube, I
 def _form(layout: Layout) -> object:
     """All that decides which result lies in which place."""
     swept = {key: node.swept for key, node in layout.nodes.items()}
-    return swept, layout.dims, to_json(replace(layout, nodes={}))
+    return swept, layout.dims, json.dumps(to_record(replace(layout, nodes={})), sort_keys=True)
 
 
 def _another_experiment(

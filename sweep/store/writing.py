@@ -9,7 +9,8 @@ import numpy as np
 
 from sweep.plan.cells import Ints
 from sweep.plan.outcomes import Outcome, Results
-from sweep.plan.variables import DONE, Columns, put
+from sweep.plan.variables import Columns, put
+from sweep.status import DONE
 from sweep.store.chunks import Table
 from sweep.store.cubes import Contents
 from sweep.store.updating import Target, commit

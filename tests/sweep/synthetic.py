@@ -50,7 +50,6 @@ def cube(algorithm, bias, *, samples=None, settings=None, applies=None, repeat=1
         "applies": json.dumps(applies or {}),
         "features": json.dumps({name: ["x", "y"] for name in samples["dataset"]}),
         "errors": "{}",
-        "layout": "{}",
     }
     result = xr.Dataset(variables | _samples(grid, list(samples)[:-1], added), attrs=attrs)
     return result.assign_coords(truth=("dataset", ["generator"] * grid.sizes["dataset"]))

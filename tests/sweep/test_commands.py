@@ -110,3 +110,13 @@ def test_imports_stay_light(code, unwanted):
 def test_help_names_every_command():
     listed = {line.split()[0] for line in command("--help").stdout.splitlines() if line.strip()}
     assert {"run", "plan", "init", "status", "plot", "report", "export", "list"} <= listed
+
+
+def test_the_closing_table_speaks_of_the_config_and_not_of_values_that_it_dropped(cli, here):
+    cli("init", "quickstart")
+    cli("run", "quickstart.toml")
+    edited = (here / "quickstart.toml").read_text().replace("0.25, 0.5, 1]", "2, 4]").replace("0.3]", "0.4]")
+    (here / "quickstart.toml").write_text(edited.replace('"kmeans", ', ""))
+    table = cli("run", "quickstart.toml")[1].partition("\n\n")[2].partition("store")[0]
+    assert ("sigma=2" in table, "ε=0.4" in table) == (True, True)
+    assert not any(word in table for word in ("pending", "0.25", " kmeans"))

@@ -40,6 +40,13 @@ def layouts(source):
         ("dataset =", "datasets =", ["grid.dataset", "grid.datasets"]),
         ("seed =", "sead =", ["sead", "'seed'"]),
         ("[grid]", "[gird]", ["gird", "'grid'"]),
+        ("repeat = 2", "seed = 3", ["grid.seed", "above [grid]"]),
+        ('["iris"]', '["iris", "my.csv"]', ['path = "my.csv"']),
+        ('"linear"', '"none"', ["kernel_kmeans needs a kernel"]),
+        ("seed = 0", "[kernel.linear]\nuse = 3", ["kernel.linear: expected a function"]),
+        ("seed = 0", "[algorithm.kmeans]\nuse = 'builtins:max'", ["algorithm.kmeans: expected a function"]),
+        ("seed = 0", "[algorithm.kmeans]\nuse = 'sklearn.cluster.KMeans'", ["sklearn.cluster:KMeans"]),
+        ("seed = 0", "kernel.gaussian.sigma = 1\nalgorithm.kernel_kmeans.sigma = 2", ["Another table"]),
         ("seed = 0", "repeat = 3", ["repeat", "under [grid]"]),
         ('"kmeans",', '"kmean",', ["algorithm", "'kmean'", "'kmeans'"]),
         ('"gaussian"', '"gausian"', ["kernel", "'gaussian'"]),
@@ -143,11 +150,17 @@ def test_ranges_give_the_numbers_a_user_would_type():
     assert axis_values("x", {"linspace": [0, 0.3, 7]}) == (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
     assert axis_values("x", {"linspace": [-0.1, 0.2, 4]}) == (-0.1, 0, 0.1, 0.2)
     assert axis_values("x", {"geomspace": [0.001, 10, 5]}) == (0.001, 0.01, 0.1, 1, 10)
+    assert axis_values("x", np.arange(0, 0.2, 0.05)) == (0, 0.05, 0.1, 0.15)
+    assert axis_values("x", np.float32([0.1])) + axis_values("x", 2.0**-30) == (0.1, 2.0**-30)
     assert json.dumps(axis_values("x", {"log2": [0, 2]})) == "[1, 2, 4]"
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
-@given(st.lists(st.floats(-1e9, 1e9), min_size=1, unique=True), st.randoms())
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1, unique_by=lambda v: f"{v + 0:.11g}"), st.randoms())
 def test_axis_values_ascend_whatever_their_order(values, random):
     shuffled = random.sample(values, len(values))
-    assert axis_values("x", shuffled) == axis_values("x", np.array(values)) == tuple(sorted(values))
+    assert (
+        axis_values("x", shuffled)
+        == axis_values("x", np.array(values))
+        == pytest.approx(sorted(values), rel=1e-15)
+    )

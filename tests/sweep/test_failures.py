@@ -120,3 +120,19 @@ def test_a_gram_matrix_that_cannot_fit_is_refused_with_the_figure_and_the_way_ou
     with pytest.raises(SweepError, match=r"kernel_kmeans on 1,000,000 points .* needs 8,\d{3}\.\d GB.* rank"):
         sweep.run(config("kernel_kmeans", dataset="gaussians", n_points=10**6, epsilon=0))
     assert not (here / "runs").exists()
+
+
+def test_a_store_without_results_tries_again_and_shows_this_runs_error(run_here):
+    def broken(X, n_clusters):
+        raise ValueError(f"{len(X)} points")
+
+    for epsilon, n_points in ((0, 150), (0.5, 300), (0, 150)):
+        with pytest.raises(EverythingFailed, match=f"{n_points} points"):
+            run_here(config(broken, epsilon=epsilon), "a.zarr")
+
+
+def test_a_new_algorithm_that_always_fails_stops_early_too(run_here):
+    run_here(config(n_init=1, repeat=300), "a.zarr")
+    with pytest.raises(EverythingFailed):
+        run_here(config(["kmeans", lambda X, k: None], n_init=1, repeat=300), "a.zarr")
+    assert (sweep.load("a.zarr")["<lambda>"].status == 0).sum() > 300

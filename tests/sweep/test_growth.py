@@ -3,6 +3,7 @@
 import copy
 import os
 import tempfile
+import threading
 import zlib
 from collections import Counter
 
@@ -14,7 +15,8 @@ from hypothesis import strategies as st
 
 import sweep
 from sweep import SweepError
-from sweep.plan.layout import from_json
+from sweep.config.reading import read_config
+from sweep.plan.resolving import resolve
 from tests.sweep.sweeps import assert_same_results, config, files_of
 
 
@@ -96,9 +98,10 @@ def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkey
     assert max(Counter((folder / "grown.log").read_text().splitlines()).values()) == 1
 
     monkeypatch.setenv("FITS", str(folder / "fresh.log"))
+    layouts = resolve(read_config({"grid": history[-1]})).layouts
     for name, node in run_here({"grid": history[-1]}, folder / "fresh.zarr").children.items():
         fresh, cube = node.to_dataset().drop_vars("seconds"), grown[name].to_dataset()
-        nodes = from_json(fresh.attrs["layout"]).nodes.values()
+        nodes = next(each for each in layouts if each.algorithm == name).nodes.values()
         in_force = {key: value for each in nodes for key, value in each.defaults.items()}
         for dim in set(cube.indexes) - set(fresh.indexes):
             cube = (
@@ -177,10 +180,10 @@ def project(cli, here):
         ("a.toml", "seed = 1", "seed = 2", "seed was 1 and is now 2", ["kmeans", "mine"]),
         ("a.toml", "offset = 1", "offset = 2", "algorithm.mine.offset was 1 and is now 2", ["mine"]),
         ("a.toml", '"minmax"', '"none"', "dataset.table.scale was 'minmax'", ["kmeans", "mine"]),
-        ("table.csv", "6.5,1.25", "6.5,1.26", "content of dataset.table", ["kmeans", "mine"]),
-        ("methods.py", "+ offset", "- offset", "code of algorithm.mine", ["mine"]),
-        ("methods.py", "X * FACTOR", "X / FACTOR", "code of algorithm.mine", ["mine"]),
-        ("helpers.py", "2", "2.5", "code of algorithm.mine", ["mine"]),
+        ("table.csv", "6.5,1.25", "6.5,1.26", "dataset.table has changed", ["kmeans", "mine"]),
+        ("methods.py", "+ offset", "- offset", "algorithm.mine has changed", ["mine"]),
+        ("methods.py", "X * FACTOR", "X / FACTOR", "algorithm.mine has changed", ["mine"]),
+        ("helpers.py", "2", "2.5", "algorithm.mine has changed", ["mine"]),
     ],
 )
 def test_another_experiment_is_refused_with_what_changed(project, cli, file, old, new, said, cubes):
@@ -241,7 +244,7 @@ def test_one_axis_cannot_take_over_two_different_fixed_values(run_here):
 
 
 def test_repeats_double_until_precise_whatever_the_history(run_here):
-    source = config(epsilon=[0.1], repeat={"target_se": 0.01, "min": 5, "max": 500})
+    source = config(epsilon=[0.3], repeat={"target_se": 0.04, "min": 5, "max": 500})
     cubes = run_here(source, "a.zarr")
     bias = cubes["kmeans"].bias.values.ravel()
 
@@ -249,9 +252,51 @@ def test_repeats_double_until_precise_whatever_the_history(run_here):
         return values.std(ddof=1) / len(values) ** 0.5
 
     assert len(bias) in [5 * 2**k for k in range(1, 7)]
-    assert error(bias) <= 0.01 < error(bias[: len(bias) // 2])
+    assert error(bias) <= 0.04 < error(bias[: len(bias) // 2])
     capped = copy.deepcopy(source)
     capped["grid"]["repeat"]["max"] = 7
     assert run_here(capped, "b.zarr")["kmeans"].sizes["repeat"] == 7
     assert_same_results(run_here(source, "b.zarr"), cubes)
-    assert_same_results(run_here(config(epsilon=[0.1], repeat=len(bias)), "c.zarr"), cubes)
+    assert_same_results(run_here(config(epsilon=[0.3], repeat=len(bias)), "c.zarr"), cubes)
+
+
+def test_a_default_that_is_a_list_or_the_datasets_keeps_its_results_and_replays(run_here, capsys):
+    def mine(X, n_clusters, *, words=("a", "b")):
+        return X[:n_clusters] + len(words)
+
+    before = run_here(config(mine), "a.zarr")["mine"].bias
+    larger = config(mine, words=["z"], n_clusters=[2])
+    after = run_here(larger, "a.zarr", progress=True)["mine"].bias
+    np.testing.assert_array_equal(after.sel(words='["a", "b"]', n_clusters="dataset"), before)
+    assert "that axis is text: sel(n_clusters='2')" in capsys.readouterr().err
+    cell = {"epsilon": 0, "repeat": 0, "words": "z", "n_clusters": "dataset"}
+    assert len(sweep.replay("a.zarr", "mine", config=larger, **cell)[1].centers) == 3
+
+
+def test_a_method_that_reads_an_axis_of_the_data_can_leave_the_config(run_here):
+    def told(X, n_clusters, *, scale):
+        return X[:n_clusters]
+
+    run_here(config(["kmeans", told], scale=["none", "minmax"]), "a.zarr")
+    assert set(run_here(config(scale=["none", "minmax"]), "a.zarr").children) == {"kmeans", "told"}
+
+
+def test_a_function_that_cannot_travel_is_named_before_anything_is_discarded(run_here):
+    lock = threading.Lock()
+
+    def stuck(X, n_clusters):
+        with lock:
+            return X[:n_clusters]
+
+    run_here(config(), "a.zarr")
+    with pytest.raises(SweepError, match=r"algorithm\.kmeans cannot be sent"):
+        run_here(config(tables={"algorithm": {"kmeans": {"use": stuck}}}), "a.zarr", recompute="kmeans")
+    assert sweep.load("a.zarr")["kmeans"].status.all()
+
+
+def test_means_without_any_result_do_not_pass_as_precise(run_here, capsys):
+    def picky(X, n_clusters):
+        return X[:n_clusters] / (len(X) == 150 or None)
+
+    run_here(config(picky, repeat={"target_se": 1, "max": 20}), progress=True)
+    assert "leaves out 1 mean whose fits all failed" in capsys.readouterr().err

@@ -8,6 +8,8 @@ import nbformat
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
 
 import algorithms
 import sweep
@@ -126,13 +128,54 @@ def test_functions_that_write_into_their_input_alter_no_other_result(run_here):
     assert (together["a_vandal"].centers == 0).all()
 
 
-def test_a_function_that_uses_numpys_global_generator_is_reproducible(run_here):
-    def drawn(X, n_clusters):
-        return X[np.random.choice(len(X), n_clusters)]
+DRAWING = """
+import functools, random
+import numpy as np
+from numpy.random import choice
+from random import sample
+from scipy.stats import norm
 
-    first = run_here(config(drawn), "a.zarr")
-    assert_same_results(run_here(config(drawn), "b.zarr"), first)
-    assert len(np.unique(first["drawn"].bias.sel(epsilon=0))) == 2
+@functools.cache
+def half():
+    return 0.5
+
+class Pick:
+    @functools.cached_property
+    def rows(self):
+        return [choice(150), *sample(range(150), 1), random.randrange(150)]
+
+def drawn(X, n_clusters):
+    return X[Pick().rows] + half() * np.random.rand() + norm.rvs()
+"""
+
+
+def test_global_generators_are_seeded_and_cached_helpers_travel(here):
+    (here / "drawing.py").write_text(DRAWING)
+    (here / "a.toml").write_text(
+        '[grid]\ndataset="iris"\nalgorithm="f"\nrepeat=4\n[algorithm.f]\nuse="drawing.py:drawn"'
+    )
+    first = sweep.run("a.toml", workers=1)
+    assert len(np.unique(first["f"].bias)) == 4
+    assert "Nothing to compute" in command("run", "a.toml").stdout
+    centers = sweep.replay("runs/a.zarr", "f", repeat=3)[1].centers
+    np.testing.assert_array_equal(
+        np.sort(centers, axis=None), np.sort(first["f"].centers.sel(repeat=3), axis=None)
+    )
+
+
+def test_a_generator_made_outside_the_function_is_refused(run_here):
+    outside = np.random.default_rng(0)
+    with pytest.raises(SweepError, match="Give the function a parameter rng"):
+        run_here(config(lambda X, k: outside.choice(X, k)))
+
+
+def test_a_methods_own_contamination_parameter_is_not_the_grids(run_here):
+    def forest(X, n_clusters, *, contamination=0.25):
+        return np.full((n_clusters, 4), contamination)
+
+    assert (run_here(config(forest, contamination="uniform"))["forest"].centers == 0.25).all()
+    with pytest.raises(SweepError, match="'contamination' cannot be an axis"):
+        run_here(config(forest, {"algorithm": {"forest": {"contamination": [0.1, 0.2]}}}))
 
 
 @pytest.mark.parametrize(
@@ -159,6 +202,8 @@ def test_scikit_learn_estimators_work_as_they_are(run_here):
         "ward": {"use": "sklearn.cluster:AgglomerativeClustering"},
         "dbscan": {"use": "sklearn.cluster:DBSCAN", "eps": [0.8, 100]},
         "instance": {"use": KMeans(n_init=10, tol=0)},
+        "five": {"use": KMeans(5)},
+        "pipeline": {"use": make_pipeline(PCA(2), KMeans())},
     }
     source = config([*tables, "kmeans"], {"algorithm": tables})
     cubes = run_here(source, "a.zarr")
@@ -166,7 +211,7 @@ def test_scikit_learn_estimators_work_as_they_are(run_here):
     assert cubes["mixture"].ari.sel(epsilon=0, covariance_type="full").min() > 0.9
     assert not cubes["mixture"].centers_from_labels.any()
     assert cubes["ward"].centers_from_labels.all()
-    assert (cubes["ward"].n_found == 3).all()
+    assert [np.unique(cubes[name].n_found).item() for name in ("ward", "five", "pipeline")] == [3, 5, 3]
     assert cubes["dbscan"].n_found.sel(epsilon=0, repeat=0).values.tolist() == [[2, 1]]
     clean = {name: cubes[name].objective.sel(epsilon=0).min().item() for name in ("instance", "kmeans")}
     assert clean["instance"] == pytest.approx(clean["kmeans"])

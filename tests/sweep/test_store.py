@@ -173,3 +173,19 @@ def test_a_copied_project_replays_from_its_new_place(run_here, here):
     shutil.move("old", "new")
     sample, fit = sweep.replay("new/runs/a.zarr", "f")
     np.testing.assert_array_equal(fit.centers, sample.X[[0, 50]])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_what_a_user_saves_into_a_store_neither_locks_it_nor_is_lost(run_here):
+    cube = run_here(config(), "a.zarr")["kmeans"].to_dataset()
+    xr.Dataset({"total": ("x", [1.0, 2.0])}).to_zarr("a.zarr", group="notes", mode="a")
+    assert set(run_here(config(repeat=3), "a.zarr").children) == {"kmeans"}
+    assert xr.open_zarr("a.zarr", group="notes").total.values.tolist() == [1, 2]
+
+    xr.Dataset({"weight": ("epsilon", [3.0, 4.0])}).to_zarr("a.zarr", group="kmeans", mode="a")
+    loaded = sweep.load("a.zarr")["kmeans"]
+    assert (loaded.weight.values.tolist(), loaded.attrs["kind"]) == ([3, 4], "clustering")
+    with pytest.raises(SweepError, match="kmeans/weight is not a sweep's"):
+        run_here(config(repeat=4), "a.zarr")
+    shutil.rmtree("a.zarr/kmeans/weight")
+    xr.testing.assert_equal(run_here(config(repeat=4), "a.zarr")["kmeans"].bias[:, :, :2], cube.bias)
