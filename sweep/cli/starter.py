@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from algorithms.core.fit import Floats
 from sweep.data.columns import are_whole, as_classes, find_column, folded, looks_like_row_number
 from sweep.data.dataset import Dataset
 from sweep.data.files import dataset_from, reported
@@ -45,7 +44,7 @@ algorithm = ["kmeans", "trimmed_kmeans", "noise_clustering", "kernel_kmeans", "s
 epsilon   = [0, 0.1, 0.2, 0.3]   # share of junk, added at random within the data's range
 trim      = [0.1, 0.2, 0.3]      # share of the rows that trimmed_kmeans leaves out
 kernel    = "gaussian"
-# Powers of 2, from below the distances between near rows to above the median distance, after scaling.
+# Powers of 2 that span the distances between rows, after scaling.
 sigma     = {{ log2 = [{low}, {high}] }}
 {rank}repeat    = 10
 
@@ -67,7 +66,7 @@ def config_for_data(data: Path, config_folder: Path, *, label: str | None, n_clu
         if len(dataset.X) < len(table.cells):
             settings.append(_setting("missing", "drop", _rows_left_out(table, dataset, label)))
         settings += [NOTE + note for note in (*_features_used(dataset), *_codes_for_missing(dataset))]
-        low, high = _sigma_exponents(prepare(dataset, "standard").X)
+        low, high = _sigma_exponents(prepare(dataset, "standard"))
     return TEMPLATE.format(
         name=_toml(data.stem), low=low, high=high, rank=_rank(dataset), settings="\n".join(settings)
     )
@@ -212,15 +211,22 @@ def _listed(items: list[str]) -> str:
     return ", ".join(items[:MOST_LISTED]) + f" and {rest:,} more" * (rest > 0)
 
 
-def _sigma_exponents(X: Floats) -> tuple[int, int]:
-    """From half the 5% quantile of the distances between distinct rows to twice their median."""
+def _sigma_exponents(dataset: Dataset) -> tuple[int, int]:
+    """From half the 5% quantile of the distances between distinct rows to twice their median.
+
+    Without labels, from about a cluster's radius: a narrower kernel settles on a few close rows, which no
+    outlier moves, and would win on stability however wrong it is.
+    """
+    X = dataset.X
     rows = np.random.default_rng(0).permutation(len(X))[:ROWS_FOR_DISTANCES]
     distances = pdist(X[rows])
     if not distances.any():
         raise SweepError("its rows are all alike, so there is nothing to cluster.")
-    near, median = np.quantile(distances[distances > 0], [0.05, 0.5])
+    diameter_share = 1 / max(dataset.n_clusters or 0, 2)  # of all pairs, those within a cluster
+    near, median, diameter = np.quantile(distances[distances > 0], [0.05, 0.5, diameter_share])
     near = min(max(near, median / 32), median / 2)  # between five and nine values
-    return math.floor(math.log2(near / 2)), math.ceil(math.log2(2 * median))
+    low = round(math.log2(diameter / 2)) if dataset.labels is None else math.floor(math.log2(near / 2))
+    return low, math.ceil(math.log2(2 * median))
 
 
 def _rank(dataset: Dataset) -> str:

@@ -244,20 +244,23 @@ def test_one_axis_cannot_take_over_two_different_fixed_values(run_here):
 
 
 def test_repeats_double_until_precise_whatever_the_history(run_here):
-    source = config(epsilon=[0.3], repeat={"target_se": 0.04, "min": 5, "max": 500})
+    def noisy(X, n_clusters, *, rng):
+        return X[::50] + rng.uniform(10, 11)  # the bias has a standard deviation of 1
+
+    source = config(noisy, epsilon=[0], repeat={"target_se": 0.1, "min": 5, "max": 500})
     cubes = run_here(source, "a.zarr")
-    bias = cubes["kmeans"].bias.values.ravel()
+    bias = cubes["noisy"].bias.values.ravel()
 
     def error(values):
         return values.std(ddof=1) / len(values) ** 0.5
 
-    assert len(bias) in [5 * 2**k for k in range(1, 7)]
-    assert error(bias) <= 0.04 < error(bias[: len(bias) // 2])
+    assert len(bias) in (80, 160)
+    assert error(bias) <= 0.1 < error(bias[: len(bias) // 2])
     capped = copy.deepcopy(source)
     capped["grid"]["repeat"]["max"] = 7
-    assert run_here(capped, "b.zarr")["kmeans"].sizes["repeat"] == 7
+    assert run_here(capped, "b.zarr")["noisy"].sizes["repeat"] == 7
     assert_same_results(run_here(source, "b.zarr"), cubes)
-    assert_same_results(run_here(config(epsilon=[0.3], repeat=len(bias)), "c.zarr"), cubes)
+    assert_same_results(run_here(config(noisy, epsilon=[0], repeat=len(bias)), "c.zarr"), cubes)
 
 
 def test_a_default_that_is_a_list_or_the_datasets_keeps_its_results_and_replays(run_here, capsys):

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
+from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
+import algorithms
 from sweep.cli.starter import NOTE, config_for_data
 from sweep.data.datasets import iris
 from sweep.data.files import read_dataset
@@ -141,3 +143,11 @@ def test_only_a_long_file_gets_a_rank(saved, n_points, approximate):
     frame = pd.DataFrame(gaussians(n_points=n_points, rng=0).X).add_prefix("f")
     grid, _, notes = start(saved(frame), n_clusters=3)
     assert ("rank" in grid) == ("approximated" in notes) == approximate
+
+
+def test_without_labels_no_sigma_is_so_narrow_that_a_stuck_fit_wins(saved):
+    grid, data, _ = start(saved(MEASURES), n_clusters=3)
+    X, narrowest = scale(data.X), 2.0 ** grid["sigma"]["log2"][0]
+    fit = algorithms.symnmf(X, 3, kernel=algorithms.kernels.gaussian(narrowest), rng=0)
+    assert adjusted_rand_score(IRIS.labels, fit.labels) > 0.5
+    assert np.bincount(fit.labels).min() > 30
