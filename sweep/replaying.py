@@ -23,7 +23,7 @@ from sweep.store.folders import Location, open_folder
 
 
 def replay(
-    store: Location, algorithm: str, /, *, config: Source | None = None, **coords: Any
+    store: Location, algorithm: str, *, config: Source | None = None, **coords: Any
 ) -> tuple[Sample, Fit | RegressionFit]:
     """The sample and the fit of one cell. Leave out axes that have one value, or that the cell ignores.
 

@@ -58,7 +58,9 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_every_built_in_is_described():
     described = (ROOT / "docs/methods.md").read_text() + (ROOT / "docs/data.md").read_text()
-    assert [name for role in catalog.ROLES for name in catalog.names(role) if f"`{name}`" not in described] == []
+    assert [
+        name for role in catalog.ROLES for name in catalog.names(role) if f"`{name}`" not in described
+    ] == []
 
 
 def test_a_method_needs_a_config_of_at_most_fifteen_lines():

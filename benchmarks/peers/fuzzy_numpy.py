@@ -111,7 +111,7 @@ def context_clustering(X, centers, context, n_iter):
 def bisquare_clustering(X, centers, probes, n_iter):
     columns, sample, rank = X.T.copy(), X[probes], len(probes) // (2 * len(centers))
     reach = np.partition(_to_centers(sample.T, sample), rank, axis=1)[:, rank]
-    threshold = 4.685 * 0.5 * np.sqrt(np.sort(reach)[(len(reach) - 1) // 2])
+    threshold = 4.685 * 2 / 3 * np.sqrt(np.sort(reach)[(len(reach) - 1) // 2])
     for _ in range(n_iter):
         distances = _to_centers(columns, centers)
         nearest = distances.min(axis=0)

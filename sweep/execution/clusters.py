@@ -1,15 +1,16 @@
 """Where the workers come from: this machine, a running scheduler, or a job queue."""
 
+import asyncio
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import dask
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 from distributed.system import MEMORY_LIMIT
 from distributed.utils import silence_logging_cmgr
 
@@ -74,24 +75,58 @@ def queue_client(table: Cluster) -> Iterator[Client]:
             "[cluster] needs dask-jobqueue. Install robust-sweep with its [cluster] extra."
         ) from None
     # Whoever reaches a scheduler can run code, and others share the network: hence TLS by default.
-    options: dict[str, Any] = {"processes": table.cores, "security": True} | table.model_dump(
-        exclude={"kind", "jobs"}
-    )
-    options["scheduler_options"] = {"dashboard_address": f"{_LOOPBACK}:0"} | options.get(
-        "scheduler_options", {}
-    )
+    options: dict[str, Any] = {"processes": table.cores, "security": True, "shared_temp_directory": "."}
+    options |= table.model_dump(exclude={"kind", "jobs"})
     options["security"] = options["security"] or None
+    options["scheduler_options"] = {
+        "dashboard_address": f"{_LOOPBACK}:0",
+        **options.get("scheduler_options", {}),
+    }
     with ExitStack() as stack:
+        echo = logging.getLogger("tornado.application")  # repeats a queue's refusal, with a traceback
+        stack.callback(echo.setLevel, echo.level)
+        echo.setLevel(logging.CRITICAL)
         try:
             cluster = stack.enter_context(getattr(dask_jobqueue, f"{table.kind.upper()}Cluster")(**options))
-            cluster.scale(jobs=table.jobs)
-            cluster.sync(
-                cluster._correct_state
-            )  # submits now, so that a refusal is reported and not only logged
+            cluster.sync(_submit, cluster, table.jobs)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
-            raise SweepError(f"[cluster]: cannot launch {table.kind} jobs: {error}") from error
-        cluster.adapt(minimum_jobs=table.jobs, maximum_jobs=table.jobs)  # replaces jobs that end
+            cause = str(error).rpartition("stderr:")[2].strip()
+            raise SweepError(f"[cluster]: cannot launch {table.kind} jobs: {cause}") from error
+        keeper = asyncio.run_coroutine_threadsafe(
+            _replace_ended(cluster, table.jobs), cluster.loop.asyncio_loop
+        )
+        stack.callback(keeper.cancel)
         yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+async def _submit(cluster: Any, jobs: int) -> None:
+    """In the cluster's own loop, so that a refusal by the queue is raised and not only logged."""
+    cluster.scale(jobs=jobs)
+    try:
+        await cluster
+    finally:
+        for job in cluster.workers.values():
+            if job.job_id is None:  # else the cluster refuses to close
+                job.status = Status.failed
+
+
+async def _replace_ended(cluster: Any, jobs: int) -> None:
+    """Dask's adaptive scaling does not notice the end of a job that has several workers."""
+    working: set[str] = set()
+    while True:
+        await asyncio.sleep(1)
+        present = {
+            job for job in cluster.workers if any(f"{w}-".startswith(f"{job}-") for w in cluster.observed)
+        }
+        refused = {name for name, job in cluster.workers.items() if job.job_id is None}
+        ended, working = working - present | refused, present
+        if ended:
+            await asyncio.sleep(60 * bool(refused))
+            with suppress(OSError, RuntimeError):  # the queue may be busy
+                for name in ended:
+                    cluster.worker_spec.pop(name, None)
+                await cluster
+                await _submit(cluster, jobs)
 
 
 def queue_memory(table: Cluster) -> float:

@@ -95,32 +95,41 @@ class RemoteFolder:
 
     def read(self, key: str) -> bytes | None:
         try:
-            return bytes(self.files.cat_file(f"{self.root}/{key}"))
+            return bytes(self._call("cat_file", f"{self.root}/{key}"))
         except FileNotFoundError:
             return None
 
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
-        self.files.pipe_file(f"{self.root}/{key}", content)
+        self._call("pipe_file", f"{self.root}/{key}", content)
 
     def create(self, key: str, content: bytes) -> None:
         """Write a file, or raise FileExistsError."""
-        self.files.pipe_file(f"{self.root}/{key}", content, mode="create")
+        self._call("pipe_file", f"{self.root}/{key}", content, mode="create")
 
     def remove(self, keys: Iterable[str]) -> None:
         if paths := [f"{self.root}/{key}" for key in keys]:
-            self.files.rm(paths)
+            self._call("rm", paths)
 
     def entries(self) -> list[str]:
         try:
-            return [path.rpartition("/")[2] for path in self.files.ls(self.root, detail=False)]
+            return [path.rpartition("/")[2] for path in self._call("ls", self.root, detail=False)]
         except FileNotFoundError:
             return []
 
     def keys(self, within: str) -> list[str]:
-        return [path.removeprefix(f"{self.root}/") for path in self.files.find(f"{self.root}/{within}")]
+        return [path.removeprefix(f"{self.root}/") for path in self._call("find", f"{self.root}/{within}")]
 
     def stamp(self, key: str) -> object:
-        return self.files.ukey(f"{self.root}/{key}")
+        return self._call("ukey", f"{self.root}/{key}")
+
+    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        """Each client library has errors of its own for a server that is gone."""
+        try:
+            return getattr(self.files, method)(*arguments, **options)
+        except OSError:
+            raise
+        except Exception as error:
+            raise OSError(without_credentials(str(error))) from error
 
 
 Folder = LocalFolder | RemoteFolder

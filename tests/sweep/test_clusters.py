@@ -107,9 +107,9 @@ def test_a_users_own_client_is_used_and_left_open(here):
     assert_same_results(cubes, sweep.run(config(), "b.zarr", workers=1))
 
 
-def test_slurm_with_one_job_cancelled(local, here, monkeypatch):
+def test_slurm_replaces_a_cancelled_job_and_reports_a_refused_one(local, here, monkeypatch):
     table = "[cluster]" + shipped()["slurm"].read_text().partition("\n[cluster]")[2]
-    for shipped_value, small in {"= 4 ": "= 2 ", "= 8 ": "= 1 ", "16GB": "1GB"}.items():
+    for shipped_value, small in {"= 4 ": "= 1 ", "= 8 ": "= 2 ", "16GB": "2GB"}.items():
         table = table.replace(shipped_value, small)
     table += f'scheduler_options = {{ host = "127.0.0.1" }}\nworker_extra_args = {servers.ON_LOOPBACK}\n'
     (here / "project/a.toml").write_text(CONFIG + table)
@@ -121,12 +121,15 @@ def test_slurm_with_one_job_cancelled(local, here, monkeypatch):
 
     with servers.slurm() as conf:
         monkeypatch.setenv("SLURM_CONF", str(conf))
+        (here / "project/b.toml").write_text(CONFIG + table + 'queue = "absent"')
+        refused = command("run", "project/b.toml", timeout=60)
+        assert (refused.returncode, "invalid partition" in refused.stderr) == (2, True), refused.stderr
+        assert len(refused.stderr.splitlines()) <= 2, refused.stderr
         with start("run", "project/a.toml") as driver:
             try:
                 wait_until(lambda: driver.poll() is not None or count_done("runs/a.zarr"))
                 subprocess.run(["scancel", jobs("-t", "running")[0]], check=True)
                 assert count_done("runs/a.zarr") < 4000
-                time.sleep(1)
                 finish(driver, here)
             finally:
                 driver.terminate()
