@@ -1,4 +1,5 @@
 import functools
+from unittest.mock import Mock
 
 import pytest
 
@@ -24,6 +25,8 @@ def run_here(here, monkeypatch):
 def cli(run_here, monkeypatch, capsys):
     """The command in this process, giving its exit status and all that it printed."""
     from sweep.cli.app import main
+
+    monkeypatch.setattr("sweep.cli.app.gc", Mock())  # the command tunes it for a process of its own
 
     def call(*arguments):
         monkeypatch.setattr("sys.argv", ["sweep", *map(str, arguments)])

@@ -1,7 +1,7 @@
 """The docs' code runs, and their links lead somewhere.
 
-A block whose first line is a comment with a file's name is that file. Other ``python`` blocks, and the ``sweep``
-lines of ``sh`` blocks, run in order.
+A block whose first line is a comment with a file's name is that file. Other ``python`` blocks, and the
+``sweep`` lines of ``sh`` blocks, run in order.
 """
 
 import re

@@ -1,5 +1,6 @@
 """The ``sweep`` command. Each subcommand imports what it needs, so that ``--help`` answers at once."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -167,8 +168,11 @@ def list_built_ins(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fits run elsewhere; idle threads here only cost time
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
         app()
     except (SweepError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, EverythingFailed) else 2)
+    finally:
+        gc.freeze()  # spares the exit a last collection, which takes tenths of a second

@@ -39,6 +39,7 @@ def serve(channel: int, clock_file: int, parent: int) -> None:
                     continue
                 threadpool_limits(1)  # the last bits of BLAS results depend on the number of threads
                 gc.freeze()
+                gc.set_threshold(5000)  # raised for the imports
             connection.send(bench.compute(cells, deadline))
     except (EOFError, ConnectionError):
         os._exit(0)

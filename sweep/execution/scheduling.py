@@ -110,6 +110,5 @@ def _collect(future: "Future[Any]", cells: Ints, study: Study, backlog: Backlog)
 
 
 def _lost(error: BaseException) -> SweepError:
-    return SweepError(
-        f"Lost the scheduler or a worker ({type(error).__name__}). Results so far are stored; run again to go on."
-    )
+    cause = type(error).__name__
+    return SweepError(f"Lost the scheduler ({cause}). Results so far are stored; run again to go on.")

@@ -24,7 +24,8 @@ _ONE_THREAD = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUM
     "VECLIB_MAXIMUM_THREADS"
 ]
 # Not multiprocessing, which would run the user's script again. The user's folders come last on the path.
-_START = """import sys
+_START = """import gc, sys
+gc.set_threshold(100_000)
 channel, clock, parent, home, *paths = sys.argv[1:]
 sys.path[:] = [home] * (home not in sys.path) + sys.path + paths
 from sweep.execution.fitter import serve
