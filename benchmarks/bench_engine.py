@@ -32,8 +32,8 @@ use = "trivial.py:trivial"
 TRIVIAL = "def trivial(X, n_clusters, *, shift):\n    return X[: 50 * n_clusters : 50] + shift\n"
 RUN = "import sys, sweep; sweep.run(*sys.argv[1:3], workers=int(sys.argv[3]) or None)"
 MINUTE_LONG = {
-    "many samples": "epsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 500",
-    "one sample": "n_points = 1500\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 400] }",
+    "many samples": "epsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 750",
+    "one sample": "n_points = 1500\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 700] }",
 }
 
 

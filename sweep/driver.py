@@ -8,6 +8,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -67,13 +68,13 @@ def run(
     client: any Dask client. Without it or ``scheduler``, ``workers`` processes run on this machine.
     recompute: algorithms whose stored results are discarded first.
     """
-    from sweep.store.reading import load
-
     names = [recompute] if isinstance(recompute, str) else recompute
     shown = Progress(progress)
     tally = execute(read_config(config), store, Where(client, scheduler, workers), retry_failed, names, shown)
     if tally.n_failed:
         shown.tell(f"{counted(tally.n_failed, 'fit')} failed. `sweep status {tally.folder}` shows why.")
+    from sweep.store.reading import load
+
     cubes = load(tally.folder.location)
     # In memory, the result outlasts the store's growth.
     return cubes.load() if cubes.nbytes < SMALL_STORE_BYTES else cubes
@@ -133,6 +134,7 @@ class _Session:
             n_cells = sum(layout.n_samples * layout.n_settings for layout in self.study.layouts)
             opening = open_workers(self.where, self.study.largest_fit, n_cells, self.progress.tell)
             self._compute = self.stack.enter_context(opening)
+            import_module("sweep.store.reading")  # needed at the end, and fitters are still starting
         return self._compute
 
     def fill(

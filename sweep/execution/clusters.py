@@ -43,7 +43,7 @@ def local_client(n_workers: int) -> Iterator[Client]:
             memory_limit=MEMORY_LIMIT,
             silence_logs=logging.CRITICAL,
         ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        Client(cluster, set_as_default=False, direct_to_workers=True) as client,
     ):
         yield client
 

@@ -111,7 +111,9 @@ class Bench:
         return outcome
 
     def _fill(self, case: _Case, layout: Layout, column: int, into: Columns, row: int) -> None:
-        read = tuple([(dim, case.at[dim]) for dim in layout.sample_axes_read])
+        read = (
+            tuple((dim, case.at[dim]) for dim in layout.sample_axes_read) if layout.sample_axes_read else ()
+        )
         method, sample = self._method(column, read), case.sample
         began = self._clock.now()
         fit = method.fit(sample, case.seed)

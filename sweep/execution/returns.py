@@ -61,7 +61,7 @@ def _numbers(value: Any) -> Floats | None:
 
 
 def _check_finite(name: str, values: Floats, fit: Fit | RegressionFit | None) -> None:
-    if not np.vdot(values, values) < LARGEST_VALUE**2:
+    if not math.hypot(*values.ravel().tolist()) < LARGEST_VALUE:
         raise ValueError(f"the algorithm returned {name} that are not finite")
     if fit and math.isinf(fit.objective):
         raise ValueError("the algorithm returned an objective that is not finite")

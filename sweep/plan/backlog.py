@@ -68,7 +68,7 @@ class Backlog:
         fits, seconds = map(sum, zip(*self._recent, strict=True))
         size = min(BATCH_SECONDS * fits / seconds, 4 * fits, self._most)
         # Batches shrink towards the end, so that all workers finish together.
-        tail = max(self.left / (3 * n_workers), 0.03 * fits / seconds)
+        tail = max(self.left / (3 * n_workers), 0.08 * fits / seconds)
         return max(1, int(min(size, tail)))
 
 
