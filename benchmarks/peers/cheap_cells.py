@@ -17,7 +17,7 @@ from sweep.data.datasets import iris
 from sweep.data.sample import count_outliers, prepare
 
 EPSILONS = [round(0.05 * step, 2) for step in range(10)]
-SHIFTS = [round(0.01 * step, 2) for step in range(100)]
+SHIFTS = [round(0.0101 * step + 0.00037, 5) for step in range(100)]  # no flower is midway between centres
 NAMES = ["bias", "ari", "seconds", "n_outliers", "jaccard", "centers", "true_centers"]
 DIMS = {"jaccard": ["cluster"], "centers": ["cluster", "feature"], "true_centers": ["cluster", "feature"]}
 
