@@ -32,8 +32,9 @@ use = "trivial.py:trivial"
 TRIVIAL = "def trivial(X, n_clusters, *, shift):\n    return X[: 50 * n_clusters : 50] + shift\n"
 RUN = "import sys, sweep; sweep.run(*sys.argv[1:3], workers=int(sys.argv[3]) or None)"
 MINUTE_LONG = {
-    "many samples": "epsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 750",
-    "one sample": "n_points = 1500\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 700] }",
+    "3,000 samples": "epsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 750",
+    "one sample of 500": "n_points = 400\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 7000] }",
+    "one sample of 1,875": "n_points = 1500\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 330] }",
 }
 
 
@@ -94,7 +95,9 @@ def two_workers(folder):
         config = folder / f"{name}.toml"
         config.write_text(f'[grid]\ndataset = "gaussians"\nalgorithm = "symnmf"\nscale = "minmax"\n{grid}')
         two, one = (through_python(config, folder / f"{name}{n}.zarr", n) for n in (2, 1))
-        yield Ratio(f"two workers, SymNMF on {name}", "one worker", two, one, 1.8)
+        fitting = [xr.open_zarr(folder / f"{name}{n}.zarr", group="symnmf").seconds.sum() for n in (2, 1)]
+        note = "the fits themselves: {:.0f} s in all, against {:.0f} s".format(*map(float, fitting))
+        yield Ratio(f"two workers, SymNMF on {name}", "one worker", two, one, 1.8, note)
 
 
 def rows():

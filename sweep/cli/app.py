@@ -168,7 +168,7 @@ def list_built_ins(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fits run elsewhere; idle threads here only cost time
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(5000)  # imports make many objects and no garbage
     try:
         app()
     except (SweepError, OSError) as error:

@@ -16,7 +16,7 @@ from sweep.store.cubes import Contents
 from sweep.store.updating import Target, commit
 
 COMMIT_SECONDS = 2.0
-BUFFER_BYTES = 24 * 2**20
+BUFFER_BYTES = 12 * 2**20
 MOST_ERRORS = 100  # kinds of failure kept for each cube
 
 
