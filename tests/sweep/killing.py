@@ -115,14 +115,19 @@ def survive(n_kills, folder, seed=0):
     chance, configs = random.Random(seed), write_configs(folder)
     expected = sweep.run(configs[-1], folder / "whole.zarr", workers=1, progress=False)
     phases = Counter()
-    while phases.total() < n_kills:
+
+    def wants_more():
+        """Timing decides where a kill lands, so go on a while if few have hit growth."""
+        return phases.total() < (n_kills if phases["growing"] >= 3 else 4 * n_kills)
+
+    while wants_more():
         store, committed = Path(tempfile.mkdtemp(dir=folder)) / "killed.zarr", {}
         for config in configs:
             for _ in range(4):
                 moment = {"delay": chance.uniform(0, 0.5)}
                 if chance.random() < 0.5:
                     moment = {"fatal_change": round(2 ** chance.uniform(0, 8))}
-                was_killed = phases.total() < n_kills and drive(config, store, **moment)
+                was_killed = wants_more() and drive(config, store, **moment)
                 check(store, expected, committed)
                 if not was_killed:
                     break
