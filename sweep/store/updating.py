@@ -107,7 +107,7 @@ def compare(folder: Folder, layouts: Sequence[Layout], recompute: Collection[str
         if name in wanted:
             changes = list(growth.changes(cube.layout, wanted[name]))
         else:
-            changes = list(growth.shared_changes(cube.layout, layouts[0]))
+            changes = [change for layout in layouts for change in growth.shared_changes(cube.layout, layout)]
         if name in wanted or changes:
             found = inspect_cube(cube)
             if not changes:

@@ -303,3 +303,10 @@ def test_means_without_any_result_do_not_pass_as_precise(run_here, capsys):
 
     run_here(config(picky, repeat={"target_se": 1, "max": 20}), progress=True)
     assert "leaves out 1 mean whose fits all failed" in capsys.readouterr().err
+
+
+def test_a_cube_that_left_the_config_still_guards_a_kernel_that_any_other_takes(run_here, monkeypatch):
+    run_here(config("symnmf"), "a.zarr")
+    monkeypatch.setitem(sweep.catalog.REVISIONS, "kernel.gaussian", 99)
+    with pytest.raises(SweepError, match=r"kernel\.gaussian has changed"):
+        run_here(config(["fuzzy_cmeans", "kernel_kmeans"]), "a.zarr")
