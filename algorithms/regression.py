@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.alternating import Descent, descend
-from algorithms.core.checks import Count, NonNegative, as_points, checked
+from algorithms.core.checks import Count, NonNegative, as_numbers, as_points, as_predictors, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import transposed
 from algorithms.core.fit import Floats, RegressionFit
@@ -49,8 +49,7 @@ def m_regression(
 
 
 def _checked_data(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
-    X, y = np.asarray(X), np.asarray(y)
-    points = as_points(X[:, None] if X.ndim == 1 else X)
+    points, y = as_predictors(X), as_numbers(y, "y")
     n, n_features = points.shape
     if y.shape not in ((n,), (n, 1)):
         raise ValueError(f"y must have one value for each of the {n} rows of X, not shape {y.shape}")

@@ -7,6 +7,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.fit import Floats
+from algorithms.core.threads import own_threads
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -70,7 +72,10 @@ def rule_of(annotation: object) -> Rule | None:
 
 
 def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Hold the arguments of each call to the rules in the function's annotations."""
+    """Hold the arguments of each call to the rules in the function's annotations.
+
+    A function of data ``X`` runs inside `own_threads`, so its result is the same on any number of cores.
+    """
     parameters = inspect.signature(function).parameters
     rules = {name: rule for name, p in parameters.items() if (rule := rule_of(p.annotation))}
 
@@ -79,7 +84,8 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
         for name, value in (*zip(parameters, args, strict=False), *kwargs.items()):
             if name in rules and not rules[name].holds(value):
                 raise ValueError(f"{name} must be {rules[name].wanted}, not {value!r}")
-        return function(*args, **kwargs)
+        with own_threads() if "X" in parameters else nullcontext():
+            return function(*args, **kwargs)
 
     return checking
 
@@ -98,13 +104,42 @@ def needs_memory(
 
 def as_points(X: ArrayLike, name: str = "X") -> Floats:
     """Finite float64 rows, C-ordered and writable so that numba compiles each loop for one array type."""
-    points = np.asarray(X, dtype=np.float64, order="C")
+    points = as_numbers(X, name)
     if points.ndim != 2 or points.size == 0:
         raise ValueError(f"{name} must have shape (n_points, n_features), not {points.shape}")
     if not np.vdot(points, points) < LARGEST_VALUE:  # one fast pass clears all ordinary data
-        for row, column in np.argwhere(~(np.abs(points) < LARGEST_VALUE))[:1]:
+        unusable = np.argwhere(~(np.abs(points) < LARGEST_VALUE))
+        if len(unusable):
+            row, column = unusable[0]
             raise ValueError(
                 f"{name} holds {points[row, column]} at row {row}, column {column}; "
                 f"values must be finite and below {LARGEST_VALUE:g}"
             )
     return points if points.flags.writeable else points.copy()
+
+
+def as_predictors(X: ArrayLike) -> Floats:
+    """As `as_points`, but a vector is one feature."""
+    values = as_numbers(X)
+    return as_points(values[:, None] if values.ndim == 1 else values)
+
+
+def as_numbers(values: ArrayLike, name: str = "X") -> Floats:
+    """A C-ordered float64 array of any shape. Refuses what NumPy would convert to other numbers."""
+    if hasattr(values, "nnz"):
+        raise ValueError(f"{name} is a sparse matrix, and the methods need a dense one: use {name}.toarray()")
+    if isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
+        values = np.ma.stack(values)
+    array = np.asanyarray(values)
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        first = np.argwhere(np.ma.getmaskarray(np.atleast_1d(array)))[0]
+        place = ", ".join(f"{axis} {index}" for axis, index in zip(("row", "column"), first, strict=False))
+        raise ValueError(f"{name} has a masked cell at {place}; drop or fill the masked cells first")
+    if array.dtype.kind == "c":
+        raise ValueError(f"{name} holds complex numbers; values must be real")
+    if array.dtype.kind in "mM" and np.isnat(array).any():  # NumPy reads a missing time as −2⁶³
+        return np.where(np.isnat(array), np.nan, array.astype(np.float64))
+    try:
+        return np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold only numbers: {error}") from None
