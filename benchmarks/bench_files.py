@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Ratio, side_by_side
-from sweep.data.files import read_dataset
+from sweep.experiment.data.files import read_dataset
 
 N_ROWS, N_COLUMNS = 100_000, 50
 GERMAN = {"sep": ";", "decimal": ",", "encoding": "cp1252"}

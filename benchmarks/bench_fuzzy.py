@@ -16,7 +16,7 @@ from statsmodels.robust.robust_linear_model import RLM
 
 from algorithms import fuzzifiers, fuzzy_cmeans, m_regression
 from benchmarks.timing import Ratio, side_by_side
-from sweep.data.mixtures import gaussians
+from sweep.experiment.data.mixtures import gaussians
 
 N_ITER = 30
 

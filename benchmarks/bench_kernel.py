@@ -24,9 +24,9 @@ from algorithms.kernel_methods.gram import feature_radius
 from algorithms.kernels import gaussian
 from benchmarks.peers import kernel_numpy as peer
 from benchmarks.timing import Bound, Ratio, side_by_side
-from sweep.data.contamination import uniform
-from sweep.data.mixtures import gaussians
-from sweep.data.sample import contaminate, prepare
+from sweep.experiment.data.contamination import uniform
+from sweep.experiment.data.mixtures import gaussians
+from sweep.experiment.data.sample import contaminate, prepare
 
 K, SIGMA = 3, 0.25
 LOW_RANK = ("kernel_kmeans", "symnmf", "kernel_fuzzy_cmeans")

@@ -12,8 +12,8 @@ import algorithms
 from algorithms.core.noise import probes
 from benchmarks.peers import fuzzy_numpy
 from benchmarks.timing import Ratio, side_by_side
-from sweep.data.curves import circles, ellipses, lines
-from sweep.data.mixtures import elongated, gaussians, unequal
+from sweep.experiment.data.curves import circles, ellipses, lines
+from sweep.experiment.data.mixtures import elongated, gaussians, unequal
 
 SHAPES = {
     "gustafson_kessel": partial(elongated, n_features=4),

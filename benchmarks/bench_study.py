@@ -20,8 +20,8 @@ import sweep
 from algorithms.core.seeding import starts
 from benchmarks.processes import SWEEP, wall_seconds
 from benchmarks.timing import Bound, Ratio
-from sweep.config.reading import read_config
-from sweep.plan.resolving import resolve
+from sweep.engine.config.reading import read_config
+from sweep.engine.grid.resolving import resolve
 
 ALGORITHMS = ("kernel_kmeans", "symnmf")
 EQUAL = 1e-6  # objectives that differ by a smaller share count as equal

@@ -6,10 +6,10 @@ from unittest import mock
 
 import numpy as np
 
-from sweep.config.reading import read_config
 from sweep.driver import execute
-from sweep.execution.workers import Where
-from sweep.plan.outcomes import Outcome
+from sweep.engine.config.reading import read_config
+from sweep.engine.grid.outcomes import Outcome
+from sweep.engine.run.workers import Where
 from sweep.progress import Progress
 from sweep.status import DONE
 

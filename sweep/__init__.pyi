@@ -6,9 +6,9 @@ from .analysis.breaking import dissolution as dissolution
 from .analysis.influence import sensitivity_curve as sensitivity_curve
 from .analysis.ranking import compare as compare
 from .analysis.ranking import tune as tune
-from .data.dataset import Dataset as Dataset
-from .data.sample import Sample as Sample
 from .driver import run as run
 from .errors import SweepError as SweepError
+from .experiment.data.dataset import Dataset as Dataset
+from .experiment.data.sample import Sample as Sample
+from .loading import load as load
 from .replaying import replay as replay
-from .store.reading import load as load

@@ -13,8 +13,8 @@ ROLES = ("dataset", "contamination", "algorithm", *COMPONENTS)
 REVISIONS: dict[str, int] = {}
 
 _MODULES = {
-    "dataset": "sweep.data.datasets",
-    "contamination": "sweep.data.contamination",
+    "dataset": "sweep.experiment.data.datasets",
+    "contamination": "sweep.experiment.data.contamination",
     "kernel": "algorithms.kernels",
     "fuzzifier": "algorithms.fuzzifiers",
     "loss": "algorithms.losses",

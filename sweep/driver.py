@@ -14,22 +14,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sweep.config.fingerprints import digest, recorded
-from sweep.config.reading import Config, Precision, Source, read_config
+from sweep.engine.config.fingerprints import digest, recorded
+from sweep.engine.config.reading import Config, Precision, Source, read_config
+from sweep.engine.grid.backlog import Backlog
+from sweep.engine.grid.layout import to_record
+from sweep.engine.grid.patience import Patience
+from sweep.engine.grid.resolving import precision, repeat_counts, resolve
+from sweep.engine.grid.study import Study
+from sweep.engine.run.workers import Compute, Where, open_workers
+from sweep.engine.store.cubes import read_contents
+from sweep.engine.store.folders import Folder, LocalFolder, Location, open_folder
+from sweep.engine.store.locking import Confirm, locked
+from sweep.engine.store.updating import Target, apply, compare
+from sweep.engine.store.writing import Writer
 from sweep.errors import SweepError
-from sweep.execution.workers import Compute, Where, open_workers
-from sweep.plan.backlog import Backlog
-from sweep.plan.layout import to_record
-from sweep.plan.patience import Patience
-from sweep.plan.resolving import precision, repeat_counts, resolve
-from sweep.plan.study import Study
 from sweep.progress import Progress, counted
 from sweep.status import FAILED
-from sweep.store.cubes import read_contents
-from sweep.store.folders import Folder, LocalFolder, Location, open_folder
-from sweep.store.locking import Confirm, locked
-from sweep.store.updating import Target, apply, compare
-from sweep.store.writing import Writer
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -73,7 +73,7 @@ def run(
     tally = execute(read_config(config), store, Where(client, scheduler, workers), retry_failed, names, shown)
     if tally.n_failed:
         shown.tell(f"{counted(tally.n_failed, 'fit')} failed. `sweep status {tally.folder}` shows why.")
-    from sweep.store.reading import load
+    from sweep.loading import load
 
     cubes = load(tally.folder.location)
     # In memory, the result outlasts the store's growth.
@@ -134,7 +134,7 @@ class _Session:
             n_cells = sum(layout.n_samples * layout.n_settings for layout in self.study.layouts)
             opening = open_workers(self.where, self.study.largest_fit, n_cells, self.progress.tell)
             self._compute = self.stack.enter_context(opening)
-            import_module("sweep.store.reading")  # needed at the end, and fitters are still starting
+            import_module("sweep.engine.store.reading")  # needed at the end, and fitters are still starting
         return self._compute
 
     def fill(

@@ -8,18 +8,18 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from algorithms.core.fit import Fit, RegressionFit
-from sweep.config.functions import find_function
-from sweep.config.reading import Source, read_config
-from sweep.config.values import Value, text
-from sweep.data.sample import Sample
+from sweep.engine.config.functions import find_function
+from sweep.engine.config.reading import Source, read_config
+from sweep.engine.config.values import Value, text
+from sweep.engine.grid.cells import SAMPLE_ROOTS, active_nodes
+from sweep.engine.grid.layout import Layout, label_of, role_of
+from sweep.engine.grid.resolving import global_generator_kept, resolve
+from sweep.engine.grid.study import Study
+from sweep.engine.run.fitting import Method
+from sweep.engine.store.cubes import read_contents
+from sweep.engine.store.folders import Location, open_folder
 from sweep.errors import SweepError, suggestion
-from sweep.execution.fitting import Method
-from sweep.plan.cells import SAMPLE_ROOTS, active_nodes
-from sweep.plan.layout import Layout, label_of, role_of
-from sweep.plan.resolving import global_generator_kept, resolve
-from sweep.plan.study import Study
-from sweep.store.cubes import read_contents
-from sweep.store.folders import Location, open_folder
+from sweep.experiment.data.sample import Sample
 
 
 def replay(

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from sweep.data.contamination import uniform
-from sweep.data.datasets import iris
-from sweep.data.sample import count_outliers, prepare
+from sweep.experiment.data.contamination import uniform
+from sweep.experiment.data.datasets import iris
+from sweep.experiment.data.sample import count_outliers, prepare
 
 EPSILONS = [round(0.05 * step, 2) for step in range(10)]
 SHIFTS = [round(0.0101 * step + 0.00037, 5) for step in range(100)]  # no flower is midway between centres

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from sweep.config.reading import shipped
+from sweep.engine.config.reading import shipped
 from sweep.errors import SweepError
 
 STARTER = """\

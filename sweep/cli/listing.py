@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sweep import catalog
-from sweep.config.functions import find_function
-from sweep.config.reading import shipped
+from sweep.engine.config.functions import find_function
+from sweep.engine.config.reading import shipped
 from sweep.errors import SweepError, suggestion
 
 Entry = tuple[str, str, str]  # name, summary, parameters

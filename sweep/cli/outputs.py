@@ -3,8 +3,8 @@
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from sweep.engine.store.folders import Folder, LocalFolder, open_folder
 from sweep.errors import SweepError
-from sweep.store.folders import Folder, LocalFolder, open_folder
 
 
 def beside(folder: Folder, ending: str) -> Path:
@@ -54,7 +54,7 @@ def write_table(store: str, output: Path | None, ranking: bool) -> None:
 
 
 def _load(store: str) -> Any:
-    from sweep.store.reading import load
+    from sweep.loading import load
 
     return load(store)
 

@@ -3,17 +3,17 @@
 from contextlib import closing
 
 from sweep.cli.printing import print_table
-from sweep.config.reading import Cluster, read_config
-from sweep.config.values import text
 from sweep.driver import store_of
-from sweep.execution.estimating import Estimate, estimate
-from sweep.execution.supervising import Fitter
-from sweep.execution.workers import local_workers
-from sweep.plan.layout import Layout
-from sweep.plan.resolving import repeat_counts, resolve
-from sweep.plan.study import Study
+from sweep.engine.config.reading import Cluster, read_config
+from sweep.engine.config.values import text
+from sweep.engine.grid.layout import Layout
+from sweep.engine.grid.resolving import repeat_counts, resolve
+from sweep.engine.grid.study import Study
+from sweep.engine.run.estimating import Estimate, estimate
+from sweep.engine.run.supervising import Fitter
+from sweep.engine.run.workers import local_workers
+from sweep.engine.store.updating import compare
 from sweep.progress import counted, duration
-from sweep.store.updating import compare
 
 
 def show_plan(name: str, store: str | None, workers: int | None) -> None:
@@ -52,8 +52,8 @@ def show_plan(name: str, store: str | None, workers: int | None) -> None:
 def _count_workers(study: Study, workers: int | None, cluster: Cluster | None) -> int:
     if workers or not cluster:
         return local_workers(workers, study.largest_fit)
-    from sweep.execution.clusters import queue_memory
-    from sweep.execution.workers import refuse_unless_room
+    from sweep.engine.run.clusters import queue_memory
+    from sweep.engine.run.workers import refuse_unless_room
 
     refuse_unless_room(study.largest_fit, queue_memory(cluster))
     return cluster.jobs * cluster.cores

@@ -10,11 +10,11 @@ from typing import Any
 
 from sweep.cli.outputs import beside
 from sweep.cli.printing import print_table
-from sweep.config.reading import read_config
 from sweep.driver import Tally, execute
-from sweep.execution.workers import Where
+from sweep.engine.config.reading import read_config
+from sweep.engine.run.workers import Where
+from sweep.engine.store.cubes import ROOT
 from sweep.progress import Progress, counted, duration
-from sweep.store.cubes import ROOT
 
 
 def run_and_conclude(
@@ -59,9 +59,9 @@ def _conclusion(tally: Tally) -> dict[str, Any]:
         earlier: dict[str, Any] = json.loads(note.read_text())
         if earlier["stamp"] == stamp and all(Path(path).is_file() for path in earlier["figures"]):
             return earlier
+    from sweep.loading import load
     from sweep.plot import write_figures
     from sweep.report.tables import summary
-    from sweep.store.reading import load
 
     stored = load(tally.folder.location)
     cubes = {name: stored[name].to_dataset().isel(places) for name, places in tally.places.items()}

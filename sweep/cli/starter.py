@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from sweep.data.columns import are_whole, as_classes, find_column, folded, looks_like_row_number
-from sweep.data.dataset import Dataset
-from sweep.data.files import dataset_from, reported
-from sweep.data.sample import prepare
-from sweep.data.tabular.formats import SeveralSheets, read_table
-from sweep.data.tabular.numbers import as_numbers, holds_words
-from sweep.data.tabular.table import Layout, Table
 from sweep.errors import SweepError
+from sweep.experiment.data.columns import are_whole, as_classes, find_column, folded, looks_like_row_number
+from sweep.experiment.data.dataset import Dataset
+from sweep.experiment.data.files import dataset_from, reported
+from sweep.experiment.data.sample import prepare
+from sweep.experiment.data.tabular.formats import SeveralSheets, read_table
+from sweep.experiment.data.tabular.numbers import as_numbers, holds_words
+from sweep.experiment.data.tabular.table import Layout, Table
 
 NOTE = "# Note: "  # starts each comment about a guess, so that the command can repeat those on screen
 

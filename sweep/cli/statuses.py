@@ -5,12 +5,12 @@ import textwrap
 import numpy as np
 
 from sweep.cli.printing import print_table
-from sweep.config.values import describe
+from sweep.engine.config.values import describe
+from sweep.engine.store.cubes import Cube, read_contents
+from sweep.engine.store.folders import open_folder
+from sweep.engine.store.inspection import Status, inspect_cube
 from sweep.progress import counted
 from sweep.status import DONE, FAILED, PENDING
-from sweep.store.cubes import Cube, read_contents
-from sweep.store.folders import open_folder
-from sweep.store.inspection import Status, inspect_cube
 
 MOST_KINDS = 5
 

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import algorithms
 from algorithms import kmeans, maximal_density, mcd_clustering, trimmed_kmeans
 from benchmarks.peers import centroid as plain
-from sweep.data.mixtures import elongated
+from sweep.experiment.data.mixtures import elongated
 from tests.algorithms.planted import reference
 
 MEANS = np.array([[0.0, 0, 0], [8, 0, 0], [0, 8, 0]])

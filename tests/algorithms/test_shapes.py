@@ -12,8 +12,8 @@ from algorithms import (
     spherical_shells,
 )
 from algorithms.shapes.quadrics import Quadrics
-from sweep.data.curves import circles, ellipses, lines
-from sweep.data.mixtures import elongated, unequal
+from sweep.experiment.data.curves import circles, ellipses, lines
+from sweep.experiment.data.mixtures import elongated, unequal
 from tests.algorithms.planted import bias, blobs, cases, contaminated, matched, never_rises, reference
 
 THIN = {fuzzy_varieties: lines, spherical_shells: circles, quadric_shells: ellipses}

@@ -5,7 +5,7 @@ import pytest
 
 import algorithms
 from algorithms.core.noise import cluster_radius
-from sweep.data.mixtures import unequal
+from sweep.experiment.data.mixtures import unequal
 from tests.algorithms.planted import bias
 
 

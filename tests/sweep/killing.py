@@ -24,8 +24,8 @@ from tests.sweep.sweeps import assert_same_results
 # The real driver, with small chunks and frequent commits so that there is much to interrupt.
 DRIVER = """
 import itertools, os, sys
-from sweep.plan import backlog
-from sweep.store import chunks, writing
+from sweep.engine.grid import backlog
+from sweep.engine.store import chunks, writing
 chunks.CHUNK_CELLS, writing.COMMIT_SECONDS, backlog.BATCH_SECONDS = 40, 0.01, 0.01
 config, store, fatal = sys.argv[1:]
 changes = itertools.count(1)
@@ -39,7 +39,7 @@ def die_in_time(event, arguments):
             os.kill(os.getpid(), 9)
 
 sys.addaudithook(die_in_time)
-from sweep.config.reading import read_config
+from sweep.engine.config.reading import read_config
 from sweep.driver import Progress, Where, execute
 execute(read_config(config), store, Where(workers=1), False, [], Progress(False))
 """

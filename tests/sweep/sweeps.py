@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 import xarray as xr
 
-from sweep.execution.clock import HEADER_BYTES, Clock
-from sweep.execution.fitting import Bench
+from sweep.engine.run.clock import HEADER_BYTES, Clock
+from sweep.engine.run.fitting import Bench
 
 SWEEP = [sys.executable, "-P", "-m", "sweep"]
 

@@ -12,9 +12,9 @@ from distributed import Client, LocalCluster
 
 import sweep
 from sweep import SweepError
-from sweep.config.reading import shipped
-from sweep.store.folders import open_folder
-from sweep.store.locking import locked
+from sweep.engine.config.reading import shipped
+from sweep.engine.store.folders import open_folder
+from sweep.engine.store.locking import locked
 from tests.sweep import servers
 from tests.sweep.sweeps import assert_same_results, command, config, count_done, start, wait_until
 

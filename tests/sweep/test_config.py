@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweep import SweepError
-from sweep.config.reading import read_config, shipped
-from sweep.config.values import axis_values
-from sweep.plan.cells import Placement
-from sweep.plan.resolving import resolve
+from sweep.engine.config.reading import read_config, shipped
+from sweep.engine.config.values import axis_values
+from sweep.engine.grid.cells import Placement
+from sweep.engine.grid.resolving import resolve
 from tests.sweep.sweeps import assert_same_results, config
 
 GOOD = """\

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from sweep.data.contamination import BUILT_IN
+from sweep.experiment.data.contamination import BUILT_IN
 
 X = np.random.default_rng(0).normal([5, -3, 100], [1, 2, 3], (200, 3))
 X.flags.writeable = False

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from sweep.data.files import read_dataset
 from sweep.errors import SweepError
+from sweep.experiment.data.files import read_dataset
 
 NAMES = ["Länge", "body mass", "count"]
 X = np.random.default_rng(0).normal([0, 5000, 4000], [1, 900, 900], (120, 3))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import load_iris, load_wine
 
-from sweep.data.datasets import BUILT_IN
+from sweep.experiment.data.datasets import BUILT_IN
 
 MIXTURES = ["gaussians", "unequal", "elongated", "overlapping"]
 CURVES = ["lines", "circles", "ellipses"]
@@ -120,6 +120,6 @@ def test_a_bad_parameter_is_named(name, parameters):
 
 
 def test_what_workers_import_loads_no_heavy_library():
-    code = "import sys, sweep.data.datasets, sweep.data.contamination, sweep.data.sample; print(*sys.modules)"
+    code = "import sys, sweep.experiment.data.datasets, sweep.experiment.data.contamination, sweep.experiment.data.sample; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "scipy", "numba"} & set(loaded.split())

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from sweep import catalog
-from sweep.config.fingerprints import code_fingerprint, recorded
+from sweep.engine.config.fingerprints import code_fingerprint, recorded
 
 BEFORE = """
 from algorithms import kernels

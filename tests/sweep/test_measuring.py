@@ -10,12 +10,12 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
 import algorithms
-from sweep.data.datasets import BUILT_IN
-from sweep.data.sample import prepare
-from sweep.execution.matching import best_matches
-from sweep.execution.measuring import Truth, measure
-from sweep.plan.layout import Layout
-from sweep.plan.variables import blank, cell_variables
+from sweep.engine.grid.layout import Layout
+from sweep.engine.grid.variables import blank, cell_variables
+from sweep.engine.run.matching import best_matches
+from sweep.engine.run.measuring import Truth, measure
+from sweep.experiment.data.datasets import BUILT_IN
+from sweep.experiment.data.sample import prepare
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 

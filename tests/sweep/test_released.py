@@ -14,7 +14,7 @@ import xarray as xr
 import algorithms
 import sweep
 from sweep import catalog
-from sweep.data.sample import prepare
+from sweep.experiment.data.sample import prepare
 
 NUMBERS = Path(__file__).with_name("released") / "numbers.json"
 BUILT_INS = [f"{role}.{name}" for role in catalog.ROLES for name in catalog.names(role)]

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import minmax_scale, scale
 
-from sweep.data.dataset import Dataset
-from sweep.data.datasets import BUILT_IN
-from sweep.data.sample import contaminate, count_outliers, prepare, truth_kind
 from sweep.errors import SweepError
+from sweep.experiment.data.dataset import Dataset
+from sweep.experiment.data.datasets import BUILT_IN
+from sweep.experiment.data.sample import contaminate, count_outliers, prepare, truth_kind
 
 X = np.array([[0.0, 10], [2, 30], [4, 20], [10, 40]])
 

@@ -11,10 +11,10 @@ from sklearn.preprocessing import scale
 
 import algorithms
 from sweep.cli.starter import NOTE, config_for_data
-from sweep.data.datasets import iris
-from sweep.data.files import read_dataset
-from sweep.data.mixtures import gaussians
 from sweep.errors import SweepError
+from sweep.experiment.data.datasets import iris
+from sweep.experiment.data.files import read_dataset
+from sweep.experiment.data.mixtures import gaussians
 
 IRIS = iris()
 MEASURES = pd.DataFrame(IRIS.X, columns=IRIS.feature_names)

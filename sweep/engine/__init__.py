@@ -1,0 +1,1 @@
+"""Maps any function over a grid into labelled cubes."""

@@ -1,0 +1,128 @@
+"""Generators of Gaussian clusters.
+
+A typical cluster has standard deviation 1, and ``separation`` is the distance between the two closest means.
+Means and covariances are drawn before the points, so they do not depend on ``n_points``.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from algorithms.core.checks import Count, Positive, Rng, checked, number, whole_number
+from algorithms.core.fit import Floats, Labels
+from sweep.experiment.data.dataset import Dataset
+
+Ratio = Annotated[float, number("a number of at least 1", lambda v: v >= 1)]
+
+CANDIDATES_PER_CENTER = 8
+
+
+@checked
+def gaussians(
+    *,
+    n_points: Count = 150,
+    n_features: Count = 4,
+    n_clusters: Count = 3,
+    separation: Positive = 6.0,
+    rng: Rng = None,
+) -> Dataset:
+    """Equally large Gaussian clusters, each with its own mean and covariance.
+
+    Each has random principal axes, with standard deviations between 0.5 and 1.5 along them.
+    """
+    rng = np.random.default_rng(rng)
+    centers = spaced_centers(n_clusters, n_features, separation, rng)
+    deviations = rng.uniform(0.5, 1.5, (n_clusters, n_features, 1))
+    axes = deviations * _rotations(n_clusters, n_features, rng)
+    return _mixture(centers, axes, share_out(n_points, np.ones(n_clusters)), rng)
+
+
+@checked
+def overlapping(
+    *,
+    n_points: Count = 300,
+    n_features: Count = 2,
+    n_clusters: Count = 3,
+    separation: Positive = 3.0,
+    rng: Rng = None,
+) -> Dataset:
+    """Gaussian clusters so close that they run into each other."""
+    return gaussians(
+        n_points=n_points, n_features=n_features, n_clusters=n_clusters, separation=separation, rng=rng
+    )
+
+
+@checked
+def unequal(
+    *,
+    n_points: Count = 300,
+    n_features: Count = 2,
+    n_clusters: Count = 3,
+    separation: Positive = 6.0,
+    imbalance: Ratio = 9.0,
+    rng: Rng = None,
+) -> Dataset:
+    """Round clusters, the largest with `imbalance` times the points and the variance of the smallest."""
+    rng = np.random.default_rng(rng)
+    centers = spaced_centers(n_clusters, n_features, separation, rng)
+    sizes = imbalance ** np.linspace(1, 0, n_clusters)
+    axes = np.sqrt(sizes / sizes.mean())[:, None, None] * np.eye(n_features)
+    return _mixture(centers, axes, share_out(n_points, sizes), rng)
+
+
+@checked
+def elongated(
+    *,
+    n_points: Count = 300,
+    n_features: Annotated[int, whole_number(2)] = 2,
+    n_clusters: Count = 3,
+    separation: Positive = 6.0,
+    elongation: Ratio = 8.0,
+    rng: Rng = None,
+) -> Dataset:
+    """Parallel clusters side by side, each `elongation` times as long as it is wide."""
+    rng = np.random.default_rng(rng)
+    axes = _rotations(1, n_features, rng)[0]
+    centers = spaced_centers(n_clusters, n_features - 1, separation, rng) @ axes[1:]
+    axes[0] *= elongation
+    return _mixture(centers, np.stack([axes] * n_clusters), share_out(n_points, np.ones(n_clusters)), rng)
+
+
+def spaced_centers(n_clusters: int, n_features: int, separation: float, rng: np.random.Generator) -> Floats:
+    """Random centres about the origin, of which the closest two are ``separation`` apart.
+
+    Each is the candidate farthest from those before it. Purely random centres would leave one close pair
+    and all the others far away.
+    """
+    candidates = rng.random((CANDIDATES_PER_CENTER * n_clusters, n_features))
+    chosen, gap = [0], 1.0
+    nearest = np.full(len(candidates), np.inf)
+    for _ in range(n_clusters - 1):
+        nearest = np.minimum(nearest, np.square(candidates - candidates[chosen[-1]]).sum(axis=1))
+        chosen.append(int(nearest.argmax()))
+        gap = nearest[chosen[-1]] ** 0.5  # gaps only shrink, so the last is the smallest
+    centers: Floats = candidates[chosen] - candidates[chosen].mean(axis=0)
+    return centers * (separation / gap)
+
+
+def share_out(n_points: int, sizes: Floats) -> Labels:
+    """Sorted labels that give each cluster one point, and the rest in proportion to ``sizes``."""
+    spare = n_points - len(sizes)
+    if spare < 0:
+        raise ValueError(f"n_points must be at least n_clusters ({len(sizes)}), not {n_points}")
+    ends = np.rint(spare * np.cumsum([0, *sizes]) / sizes.sum()).astype(np.int64)
+    return np.repeat(np.arange(len(sizes)), 1 + np.diff(ends))
+
+
+def _rotations(count: int, n_features: int, rng: np.random.Generator) -> Floats:
+    """(count, n_features, n_features): in each, the rows are random orthonormal axes."""
+    return np.linalg.qr(rng.standard_normal((count, n_features, n_features))).Q.transpose(0, 2, 1)
+
+
+def _mixture(centers: Floats, axes: Floats, labels: Labels, rng: np.random.Generator) -> Dataset:
+    """The rows of ``axes[i]`` are cluster i's principal axes, each as long as its standard deviation."""
+    X = rng.standard_normal((len(labels), centers.shape[1]))
+    for cluster, center in enumerate(centers):
+        members = labels == cluster
+        X[members] = center + X[members] @ axes[cluster]
+    return Dataset(X, labels, centers)
