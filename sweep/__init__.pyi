@@ -1,8 +1,8 @@
 from . import plot as plot
 from .analysis.bias import bias_curve as bias_curve
 from .analysis.bias import maximum_bias as maximum_bias
-from .analysis.breaking import breakdown as breakdown
-from .analysis.breaking import dissolution as dissolution
+from .analysis.breakdown import breakdown as breakdown
+from .analysis.breakdown import dissolution as dissolution
 from .analysis.influence import sensitivity_curve as sensitivity_curve
 from .analysis.ranking import compare as compare
 from .analysis.ranking import tune as tune

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.choosing import choose_settings
 from sweep.analysis.cubes import Cubes, Methods, by_algorithm, one_cube, setting_axes, variable_of
+from sweep.analysis.settings import choose_settings
 from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
 from sweep.errors import SweepError
 from sweep.status import DONE, FAILED, PENDING

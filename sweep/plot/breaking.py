@@ -5,7 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sweep.analysis.breaking import breakdown
+from sweep.analysis.breakdown import breakdown
 from sweep.analysis.cubes import Cubes, setting_axes
 from sweep.plot.looks import Look, method_look
 from sweep.plot.panels import MAX_PANELS, along_epsilon, by_sample, n_distinct, settings_of, values_of

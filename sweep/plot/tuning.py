@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from sweep.analysis.breaking import worth_averaging
+from sweep.analysis.breakdown import worth_averaging
 from sweep.analysis.cubes import Methods, setting_axes
 from sweep.analysis.ranking import at_common_epsilon, best_positions, comparable, tune
 

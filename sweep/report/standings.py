@@ -12,7 +12,7 @@ import xarray as xr
 
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.blocks import broadcast
-from sweep.analysis.breaking import breakdown, worth_averaging
+from sweep.analysis.breakdown import breakdown, worth_averaging
 from sweep.analysis.cubes import Cubes, Methods, applies, by_algorithm, distinct, sample_axes, setting_axes
 from sweep.analysis.ranking import at_best, at_common_epsilon, best_positions, comparable, tune
 
