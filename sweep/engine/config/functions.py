@@ -14,7 +14,7 @@ from sweep.engine.config.estimators import Estimator
 from sweep.engine.config.fingerprints import code_fingerprint, digest
 from sweep.engine.config.importing import load_object
 from sweep.errors import SweepError, suggestion
-from sweep.experiment.data.sample import Scale
+from sweep.experiment.data.scaling import Scale
 
 # Each role's number of positional arguments, and the form to show when a signature is wrong.
 _FORMS = {

@@ -9,9 +9,9 @@ import numpy as np
 from algorithms.core.checks import Share, checked
 from algorithms.core.fit import Floats, Labels
 from sweep.experiment.data.dataset import Dataset
+from sweep.experiment.data.scaling import Scale, fit_scaling, scaled
 from sweep.experiment.data.validation import as_dataset, finite_array, validated
 
-Scale = Literal["none", "minmax", "standard"]
 Truth = Literal["generator", "class means", "clean fit"]
 
 
@@ -43,7 +43,7 @@ def prepare(raw: object, scale: Scale = "none") -> Dataset:
     """A checked and scaled copy of a Dataset, an array X or a tuple (X, labels), with its true centres."""
     data = validated(as_dataset(raw))
     if scale != "none":
-        data = _scaled(data, scale)
+        data = scaled(data, fit_scaling(data.X, scale))
     if data.centers is None and data.labels is not None:
         data = replace(data, centers=_class_means(data.X, data.labels))
     return data
@@ -65,23 +65,6 @@ def contaminate(clean: Dataset, epsilon: float, draw: Callable[[Floats, int], ob
     if clean.y is None:
         return Sample(clean, table)
     return Sample(clean, table[:, :-1].copy(), table[:, -1].copy())
-
-
-def _scaled(data: Dataset, scale: Scale) -> Dataset:
-    """Features and truth in the new units. A response keeps its own, and a constant column becomes 0."""
-    low, high = data.X.min(axis=0), data.X.max(axis=0)
-    origin, unit = (low, high - low) if scale == "minmax" else (data.X.mean(axis=0), data.X.std(axis=0))
-    constant = low == high  # its mean can be off by rounding, which leaves a deviation above 0
-    origin, unit = np.where(constant, low, origin), np.where(constant, 1.0, unit)
-
-    def moved(points: Floats | None) -> Floats | None:
-        return None if points is None else (points - origin) / unit
-
-    coef = data.coef
-    if coef is not None:
-        coef = np.array([coef[0] + (coef[1:] * origin).sum(), *(coef[1:] * unit)])
-    X = (data.X - origin) / unit
-    return replace(data, X=X, centers=moved(data.centers), outlines=moved(data.outlines), coef=coef)
 
 
 def _class_means(X: Floats, labels: Labels) -> Floats:
