@@ -16,6 +16,7 @@ from .factorisation.svd import svd_kmeans as svd_kmeans
 from .fuzzy.cmeans import context_clustering as context_clustering
 from .fuzzy.cmeans import fuzzy_cmeans as fuzzy_cmeans
 from .fuzzy.cmeans import noise_clustering as noise_clustering
+from .graph.spectral import spectral_clustering as spectral_clustering
 from .kernel_methods.ellipsoid import ellipsoidal_trimming as ellipsoidal_trimming
 from .kernel_methods.fuzzy import kernel_fuzzy_cmeans as kernel_fuzzy_cmeans
 from .kernel_methods.hard import kernel_kmeans as kernel_kmeans

@@ -1,0 +1,1 @@
+"""Clustering on the graph that joins each point to its nearest neighbours."""

@@ -1,0 +1,179 @@
+"""Spectral clustering on a sparse neighbour graph (Shi and Malik, 2000; Ng, Jordan and Weiss, 2002).
+
+The graph's nodes are the distinct rows, called places, so that equal rows share a label. A place's other
+copies are a loop on it, which makes its degree follow its number of rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from algorithms.centroid.lloyd import kmeans
+from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
+from algorithms.core.distances import cluster_means
+from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.seeding import Init, require_distinct, starts
+from algorithms.core.sharing import shared
+from algorithms.graph.embedding import embed
+from algorithms.graph.neighbours import nearest_neighbours
+from algorithms.kernel_methods.input_space import nearest_partitions
+
+SMALL = 0.25  # of the mean cluster's rows: a cluster below this may be a group of outliers
+ROUNDS = 3  # partitions tried, each without the small clusters of the one before
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """The distinct rows, (n_places, n_features), and how they are joined."""
+
+    points: Floats
+    copies: Labels
+    n_neighbors: int
+    reach: int  # the rows that an edge may pass at its full weight
+
+    def edge_weights(self, neighbours: Labels) -> Floats:
+        """1, but fading once the nearer neighbours' copies pass ``reach``, as only tied or few rows do."""
+        copies = self.copies[neighbours]
+        return np.asarray(np.minimum(self.reach / (copies.cumsum(axis=1) - copies + 1), 1.0) ** 2)
+
+    def graph(self) -> csr_array:
+        """The symmetric weights. An edge that only one of its ends chose counts half."""
+        n, count = len(self.points), min(self.n_neighbors + 1, len(self.points))
+        neighbours = nearest_neighbours(self.points, self.points, count)[0]  # the first is the place itself
+        weights = np.column_stack([(self.copies - 1) * self.reach, self.edge_weights(neighbours[:, 1:])])
+        chosen = csr_array((weights.ravel() / 2, neighbours.ravel(), count * np.arange(n + 1)), shape=(n, n))
+        return chosen + chosen.T
+
+
+@checked
+def spectral_clustering(
+    X: ArrayLike,
+    n_clusters: Count,
+    *,
+    n_neighbors: Count = 10,
+    init: Init = "robust",
+    n_init: Count = 10,
+    max_iter: Count = 300,
+    tol: NonNegative = 0.0,
+    rng: Rng = None,
+) -> Fit:
+    """Spectral clustering: k-means on the leading eigenvectors of the nearest-neighbour graph.
+
+    It finds clusters of any shape that sparse regions keep apart. A small group that is cut off from the
+    rest takes a cluster only if no good cut is left among the others.
+
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    n_neighbors : int
+        How many of its nearest points each point is joined to.
+    init : "robust", "kmeans++", "random" or array of shape (n_clusters, n_features)
+        How k-means starts. An array holds centres in the data's own space.
+    n_init, max_iter, tol
+        As in `kmeans`.
+    rng : int, Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        Every point has a label, and the centres are the labels' means. ``objective`` is that of k-means on
+        the eigenvectors. ``predict`` gives a new point the label of most of its neighbours.
+
+    Examples
+    --------
+    >>> angles = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+    >>> ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> fit = spectral_clustering(np.vstack([ring, 3 * ring]), 2, rng=0)
+    >>> np.bincount(fit.labels[:100]).max(), np.bincount(fit.labels).tolist()
+    (np.int64(100), [100, 100])
+    """
+    points, generator = as_points(X), np.random.default_rng(rng)
+    require_distinct(points, n_clusters)
+    distinct, place_of, copies = shared(points, "places", lambda: _distinct_rows(points))
+    places = Places(distinct, copies, int(n_neighbors), int(min(n_neighbors, len(points) // n_clusters)))
+    graph = shared(points, ("neighbour graph", places.n_neighbors, places.reach), places.graph)
+    given = None
+    if not isinstance(init, str):
+        given = nearest_partitions(distinct, starts(points, n_clusters, init, 1, generator))[0]
+
+    def partition(nodes: Labels) -> tuple[Labels, Fit]:
+        """Each place's label, or -1, from clustering the largest components among ``nodes``."""
+        nodes, components = _largest_components(graph, nodes, copies, n_clusters)
+        rows = embed(_subgraph(graph, nodes), components, n_clusters)
+        start: Init = init
+        if given is not None:
+            start = np.zeros((n_clusters, n_clusters))
+            cluster_means(rows, given[nodes], start)
+        rows, last_copies = rows.repeat(copies[nodes], axis=0), copies[nodes].cumsum() - 1
+        fit = kmeans(rows, n_clusters, init=start, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
+        labels = np.full(len(distinct), -1)
+        labels[nodes] = np.asarray(fit.labels)[last_copies]
+        return labels, fit
+
+    nodes, tried = np.arange(len(distinct)), []
+    for _ in range(ROUNDS):
+        labels, fit = partition(nodes)
+        tried.append((labels, fit))
+        sizes = np.bincount(labels + 1, copies, n_clusters + 1)[1:]
+        small = np.flatnonzero(sizes < SMALL * len(points) / n_clusters)
+        nodes = nodes[~np.isin(labels[nodes], small)]
+        if len(small) == 0 or len(nodes) < n_clusters:
+            break
+    joined = [(_join_nearest(distinct, graph, labels), fit) for labels, fit in tried]
+    labels, fit = min(joined, key=lambda pair: normalised_cut(graph, pair[0], places.reach))
+    centers = np.empty((n_clusters, points.shape[1]))
+    cluster_means(points, labels[place_of], centers)
+    return Fit(centers, labels[place_of], None, fit.objective, fit.n_iter, fit.converged)
+
+
+def normalised_cut(graph: csr_array, labels: Labels, toll: float = 0.0) -> float:
+    """Σ (the weight that leaves a cluster + ``toll``) / its total degree.
+
+    A group that is cut off has a cut of 0 however small it is. The toll makes it cost more the smaller it is.
+    """
+    sources = labels.repeat(np.diff(graph.indptr))
+    leaving = np.bincount(sources, graph.data * (sources != labels[graph.indices]))
+    return float(np.sum((leaving + toll) / np.maximum(np.bincount(sources, graph.data), 1e-300)))
+
+
+def _distinct_rows(X: Floats) -> tuple[Floats, Labels, Labels]:
+    """The distinct rows in order, each row's place among them, and their counts."""
+    order = X[:, 0].argsort()
+    if np.diff(X[order, 0]).all():  # the usual case, and much quicker to sort
+        return X[order], order.argsort(), np.ones(len(X), np.int64)
+    return np.unique(X, axis=0, return_inverse=True, return_counts=True)
+
+
+def _subgraph(graph: csr_array, nodes: Labels) -> csr_array:
+    return graph if len(nodes) == graph.shape[0] else graph[nodes][:, nodes]
+
+
+def _components(graph: csr_array, nodes: Labels) -> Labels:
+    # In a symmetric graph the strong components are the components, and SciPy finds them with no transpose.
+    return np.asarray(connected_components(_subgraph(graph, nodes), connection="strong")[1], np.int64)
+
+
+def _largest_components(graph: csr_array, nodes: Labels, copies: Labels, count: int) -> tuple[Labels, Labels]:
+    """The nodes of the ``count`` components with the most rows, and each one's component, from 0 on."""
+    components = _components(graph, nodes)
+    ranks = np.argsort(-np.bincount(components, copies[nodes]), kind="stable").argsort()[components]
+    return nodes[ranks < count], ranks[ranks < count]
+
+
+def _join_nearest(points: Floats, graph: csr_array, labels: Labels) -> Labels:
+    """Give each connected group with the label -1 the label of the cluster that comes closest to it."""
+    left, kept = np.flatnonzero(labels < 0), np.flatnonzero(labels >= 0)
+    if len(left) == 0:
+        return labels
+    groups = _components(graph, left)
+    nearest, distances = nearest_neighbours(points[kept], points[left], 1)
+    order = np.argsort(distances[:, 0], kind="stable")
+    closest = order[np.unique(groups[order], return_index=True)[1]]
+    joined = labels.copy()
+    joined[left] = labels[kept[nearest[closest, 0]]][groups]
+    return joined
