@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distance
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.threads import in_parallel, over_rows
 
 Singles = NDArray[np.float32]
 
@@ -21,7 +22,10 @@ def nearest_neighbours(points: Floats, queries: Floats, count: int) -> tuple[Lab
     """
     if np.log2(len(points)) < points.shape[1] + 3:  # a tree would visit most of its leaves
         return _by_products(points, queries, count)
-    distances, rows = KDTree(points, balanced_tree=False).query(queries, np.arange(1, count + 1))
+    tree, ranks = KDTree(points, balanced_tree=False), np.arange(1, count + 1)
+    work = 100 * len(queries) * count * points.shape[1]
+    parts = over_rows(lambda begin, end: tree.query(queries[begin:end], ranks), len(queries), work)
+    distances, rows = map(np.concatenate, zip(*parts, strict=True))
     return rows.astype(np.int64, copy=False), distances**2
 
 
@@ -38,12 +42,15 @@ def _by_products(points: Floats, queries: Floats, count: int) -> tuple[Labels, F
 
     (A, a_halves), (B, b_halves) = rough(queries), rough(points)
     rows, distances = np.zeros((len(queries), count), np.int64), np.full((len(queries), count), np.inf)
-    for first in range(0, len(queries), QUERIES):
+
+    def search(first: int) -> None:
         own = slice(first, first + QUERIES)
         for begin in range(0, len(points), CANDIDATES):
             products = A[own] @ B[begin : begin + CANDIDATES].T
             halves = a_halves[own], b_halves[begin : begin + CANDIDATES]
             _admit(products, *halves, 0.5 / unit**2, queries[own], points, begin, rows[own], distances[own])
+
+    in_parallel(search, range(0, len(queries), QUERIES), len(queries) * points.size)
     return rows, distances
 
 

@@ -4,7 +4,8 @@ The graph's nodes are the distinct rows, called places, so that equal rows share
 copies are a loop on it, which makes its degree follow its number of rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,6 +47,13 @@ class Places:
         weights = np.column_stack([(self.copies - 1) * self.reach, self.edge_weights(neighbours[:, 1:])])
         chosen = csr_array((weights.ravel() / 2, neighbours.ravel(), count * np.arange(n + 1)), shape=(n, n))
         return chosen + chosen.T
+
+    def vote(self, labels: Labels, X: Floats) -> Labels:
+        """The cluster that holds most of each new point's edges. A point on a place takes its label."""
+        neighbours, distances = nearest_neighbours(self.points, X, min(self.n_neighbors, len(self.points)))
+        votes = np.zeros((len(X), labels.max() + 1))
+        np.add.at(votes, (np.arange(len(X))[:, None], labels[neighbours]), self.edge_weights(neighbours))
+        return np.where(distances[:, 0] > 0, votes.argmax(axis=1), labels[neighbours[:, 0]])
 
 
 @checked
@@ -89,8 +97,8 @@ def spectral_clustering(
     >>> angles = np.linspace(0, 2 * np.pi, 100, endpoint=False)
     >>> ring = np.column_stack([np.cos(angles), np.sin(angles)])
     >>> fit = spectral_clustering(np.vstack([ring, 3 * ring]), 2, rng=0)
-    >>> np.bincount(fit.labels[:100]).max(), np.bincount(fit.labels).tolist()
-    (np.int64(100), [100, 100])
+    >>> len(set(fit.labels[:100])), np.bincount(fit.labels).tolist()
+    (1, [100, 100])
     """
     points, generator = as_points(X), np.random.default_rng(rng)
     require_distinct(points, n_clusters)
@@ -120,15 +128,16 @@ def spectral_clustering(
         labels, fit = partition(nodes)
         tried.append((labels, fit))
         sizes = np.bincount(labels + 1, copies, n_clusters + 1)[1:]
-        small = np.flatnonzero(sizes < SMALL * len(points) / n_clusters)
-        nodes = nodes[~np.isin(labels[nodes], small)]
-        if len(small) == 0 or len(nodes) < n_clusters:
+        is_large = sizes >= SMALL * len(points) / n_clusters
+        nodes = np.flatnonzero(is_large[labels] & (labels >= 0))
+        if is_large.all() or len(nodes) < n_clusters:
             break
     joined = [(_join_nearest(distinct, graph, labels), fit) for labels, fit in tried]
     labels, fit = min(joined, key=lambda pair: normalised_cut(graph, pair[0], places.reach))
     centers = np.empty((n_clusters, points.shape[1]))
     cluster_means(points, labels[place_of], centers)
-    return Fit(centers, labels[place_of], None, fit.objective, fit.n_iter, fit.converged)
+    rule = partial(places.vote, labels)
+    return Fit(centers, labels[place_of], None, fit.objective, fit.n_iter, fit.converged, rule=rule)
 
 
 def normalised_cut(graph: csr_array, labels: Labels, toll: float = 0.0) -> float:
