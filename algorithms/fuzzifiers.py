@@ -29,11 +29,25 @@ class Fuzzifier:
         return u, weights
 
 
-FuzzifierLike = str | Fuzzifier | Callable[[float], float]
+@dataclass(frozen=True)
+class PowerByDimension:
+    """The power fuzzifier, before the number of features is known."""
+
+
+FuzzifierLike = str | Fuzzifier | PowerByDimension | Callable[[float], float]
+Exponent = Annotated[float, number("a number above 1", lambda v: v > 1)]
+
+FEATURES_AT_TWO = 4  # up to here, m = 2 keeps clusters apart
 
 
 @checked
-def power(m: Annotated[float, number("a number above 1", lambda v: v > 1)] = 2.0) -> Fuzzifier:
+def auto(m: Exponent | None = None) -> Fuzzifier | PowerByDimension:
+    """g(u) = uᵐ, with an m that falls as the features grow in number, so that centres stay apart."""
+    return PowerByDimension() if m is None else power(m)
+
+
+@checked
+def power(m: Exponent = 2.0) -> Fuzzifier:
     """g(u) = uᵐ: every point belongs a little to every cluster."""
     return Fuzzifier(POWER, np.array([[m]], dtype=np.float64))
 
@@ -52,21 +66,27 @@ def exponential(
     return Fuzzifier(EXPONENTIAL, np.array([[rate]], dtype=np.float64))
 
 
-BUILT_IN: dict[str, Callable[..., Fuzzifier]] = {
+BUILT_IN: dict[str, Callable[..., Fuzzifier | PowerByDimension]] = {
+    "auto": auto,
     "power": power,
     "polynomial": polynomial,
     "exponential": exponential,
 }
 
 
-def as_fuzzifier(fuzzifier: FuzzifierLike) -> Fuzzifier:
-    """The fuzzifier for a built-in's name, or for a plain function ``g(u)``."""
+def as_fuzzifier(fuzzifier: FuzzifierLike, n_features: float = 1) -> Fuzzifier:
+    """The fuzzifier for a built-in's name, or for a plain function ``g(u)``.
+
+    ``n_features`` is the number of directions in which a point can miss its prototype, which "auto" needs.
+    """
+    if isinstance(fuzzifier, PowerByDimension):
+        return power(1 + min(1, FEATURES_AT_TWO / n_features))
     if isinstance(fuzzifier, Fuzzifier):
         return fuzzifier
     if callable(fuzzifier):
         return _tabulate(fuzzifier)
     if isinstance(fuzzifier, str) and fuzzifier in BUILT_IN:
-        return BUILT_IN[fuzzifier]()
+        return as_fuzzifier(BUILT_IN[fuzzifier](), n_features)
     raise ValueError(f"fuzzifier must be one of {tuple(BUILT_IN)} or a function g(u), not {fuzzifier!r}")
 
 

@@ -12,7 +12,7 @@ from algorithms.core.distances import nearest_two
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.lanes import TILE, sqrt, store
 from algorithms.core.memberships import TINY
-from algorithms.core.noise import cluster_radius
+from algorithms.core.radius import cluster_radius
 from algorithms.core.seeding import Init, starts
 from algorithms.fuzzy.blocks import add_offsets, blocked, shift_centers
 from algorithms.losses import LossLike, as_loss

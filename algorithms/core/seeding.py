@@ -1,26 +1,23 @@
 """Where iterative methods start.
 
-Every seeding picks data points one at a time. It draws candidates with probability ∝ min(d, cap), where d is
-the squared distance to the nearest centre so far, and keeps the one that lowers Σ min(d, cap) most.
-With no cap that is greedy k-means++; with a vanishing cap and one candidate, a uniform draw.
-
-"robust" caps d at a multiple of its median, so that a group of points attracts a centre and a stray point
-does not. The early centres are picked while that median is still large, so each is challenged again at the
-end. A cap cannot tell a far mass of outliers from a cluster, so points far outside the core of the data are
-not candidates at all. That fence protects only a method that can ignore a point. One that cannot must serve
-far groups anyway, so when there are any, a third of its starts are k-means++ and its objective decides.
+The default starts are varied, so that the method's objective decides what is a cluster and what is an
+outlier. Each is greedy k-means++ with a cap on d, the squared distance to the nearest centre so far: it draws
+candidates with probability ∝ min(d, cap), and keeps the one that lowers Σ min(d, cap) most. Under a low cap
+only a large group attracts a centre. Under a high one a small far group does too, and under none a single far
+point. The early centres are picked while d is still large, so each is challenged again at the end.
 """
 
 import math
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Rng, Rule, as_points
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to, nearest_centers, squared_distance, transposed
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.plusplus import plusplus
 from algorithms.core.selection import order_statistic
 from algorithms.core.sharing import shared
 
@@ -33,25 +30,27 @@ Init = Annotated[
     ),
 ]
 
-# The core is a small ball with this share of the points: it can leave out 30% of outliers, but not one of
-# three equal clusters.
-CORE_SHARE = 0.68
-CORE_TRIALS = 12
-FENCE = 8.0  # in radii of the core; any nearer, and the small ones among unequal clusters fall outside
-CAPS = (8.0, 32.0, 4.0)  # in medians of d; starts take turns, since small clusters need a bold one
+# The starts take these caps in turn, each a (quantile of d, multiple of it). The high quantile looks past a
+# tight majority.
+CAPS = np.array([(0.5, 8), (0.5, np.inf), (0.5, 2), (0.9, 16), (0.5, 32), (0.5, 4), (0.5, 1)])
 POOL_PER_CLUSTER = 256  # "robust" looks for groups, and a subsample of this size shows them
 VANISHING = 1e-290
 
 
-class Core(NamedTuple):
-    middle: Floats  # (1, n_features)
-    squared_radius: float
-
-
-def starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng, *, fenced: bool = True) -> Floats:
+def starts(
+    X: Floats,
+    n_clusters: int,
+    init: Init,
+    n_init: int,
+    rng: Rng,
+    *,
+    bounded: bool = True,
+    fenced: bool = True,
+) -> Floats:
     """(n_starts, n_clusters, n_features) starting centres, the caller's to overwrite.
 
-    ``fenced=False`` is for a method in which a point's cost grows without bound.
+    ``bounded=False`` is for a method in which a point's cost grows without bound. It must serve every far
+    point, so its "robust" starts are plain k-means++.
     """
     require_distinct(X, n_clusters)
     if not isinstance(init, str):
@@ -59,17 +58,13 @@ def starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng, *, fen
         if centers.shape != (wanted := (n_clusters, X.shape[1])):
             raise ValueError(f"init must have shape (n_clusters, n_features) = {wanted}, not {centers.shape}")
         return _set_apart(X, centers.copy())[None]
+    name = "kmeans++" if init == "robust" and not (bounded and fenced) else init
     seed = np.random.default_rng(rng).bit_generator.random_raw()
 
-    def draw(name: str, count: int) -> tuple[Floats, Core | None]:
-        key = ("starts", n_clusters, name, count, seed)
-        return shared(X, key, lambda: _draw(X, int(n_clusters), name, count, np.random.default_rng(seed)))
+    def draw() -> Floats:
+        return _draw(X, int(n_clusters), name, int(n_init), np.random.default_rng(seed))
 
-    centers, core = draw(init, n_init)
-    centers = centers.copy()
-    if not fenced and core and _any_beyond(X, core.middle, FENCE**2 * core.squared_radius):
-        centers[::3] = draw("kmeans++", len(centers[::3]))[0]
-    return centers
+    return shared(X, ("starts", n_clusters, name, n_init, seed), draw).copy()
 
 
 def require_distinct(X: Floats, n_clusters: int, where: str = "") -> None:
@@ -79,6 +74,15 @@ def require_distinct(X: Floats, n_clusters: int, where: str = "") -> None:
         raise ValueError(f"n_clusters = {n_clusters} is more than the {found} distinct points{where}")
 
 
+def pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> Floats:
+    """The points among which centres are sought: all, or a sample that has enough distinct ones."""
+    size = POOL_PER_CLUSTER * max(n_clusters, 8)
+    if len(X) <= size:
+        return X
+    sample = X[generator.choice(len(X), size, replace=False)]
+    return sample if _count_distinct(sample, n_clusters) == n_clusters else X
+
+
 def _set_apart(X: Floats, centers: Floats) -> Floats:
     """Seed anew each centre that repeats an earlier one: in a fuzzy method the two would never part."""
     if _count_distinct(centers, len(centers)) == len(centers):
@@ -86,58 +90,22 @@ def _set_apart(X: Floats, centers: Floats) -> Floats:
     nearest, draws = nearest_centers(X, centers)[1], np.linspace(0.02, 0.98, 16)
     for i in range(1, len(centers)):
         if (centers[:i] == centers[i]).all(axis=1).any():
-            cap = _cap(nearest, CAPS[0])
+            cap = _cap(nearest, *CAPS[0])
             centers[i] = X[_choose(X, transposed(X), -1, nearest, cap, draws, np.empty((3, len(X))))]
     return centers
 
 
-def _draw(
-    X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator
-) -> tuple[Floats, Core | None]:
-    if init == "robust":
-        pool, core = _pool(X, n_clusters, generator)
-        draws = generator.random((n_init, 2 * n_clusters - 1, 2 + int(2 * math.log(n_clusters))))
-        return _greedy(pool, n_clusters, draws, max(core.squared_radius, VANISHING), 0.0), core
-    if init == "random":
-        return _greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), VANISHING, VANISHING), None
-    draws = generator.random((n_init, n_clusters, 2 + int(math.log(n_clusters))))
-    return _greedy(X, n_clusters, draws, VANISHING, np.inf), None
-
-
-def _pool(X: Floats, n_clusters: int, generator: np.random.Generator) -> tuple[Floats, Core]:
-    """The points that may become centres, and the core that they surround."""
-    size = POOL_PER_CLUSTER * max(n_clusters, 8)
-    sample = X if len(X) <= size else X[generator.choice(len(X), size, replace=False)]
-    near, core = within_fence(sample, generator)
-    inside = sample.compress(near, axis=0)
-    return inside if _count_distinct(inside, n_clusters) == n_clusters else X, core
-
-
-def within_fence(X: Floats, generator: np.random.Generator) -> tuple[NDArray[np.bool_], Core]:
-    """Which points lie near enough to the core to take part in a start, and that core."""
-    distances, squared_radius = _core(X, generator.random(CORE_TRIALS))
-    return distances <= FENCE**2 * squared_radius, Core(X[distances.argmin(), None].copy(), squared_radius)
-
-
-@compiled
-def _core(X: Floats, draws: Floats) -> tuple[Floats, float]:
-    """Squared distances from the drawn point with the smallest core around it, and its squared radius."""
-    columns = transposed(X)
-    best, trial, core = np.empty(len(X)), np.empty(len(X)), np.inf
-    for draw in draws:
-        distances_to(columns, X[int(draw * len(X))], trial)
-        radius = order_statistic(trial, int(CORE_SHARE * len(X)))
-        if radius <= core:
-            best, trial, core = trial, best, radius
-    return best, core
-
-
-@compiled
-def _any_beyond(X: Floats, middle: Floats, limit: float) -> bool:
-    farthest = 0.0
-    for j in range(len(X)):
-        farthest = max(farthest, squared_distance(X, j, middle, 0))
-    return farthest > limit
+def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator) -> Floats:
+    if init == "kmeans++":
+        return plusplus(X, n_clusters, n_init, generator)
+    if init == "random":  # one candidate under a vanishing cap is a uniform draw among the other points
+        return X[_greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), np.zeros((1, 2)))]
+    sample, n_steps = pool(X, n_clusters, generator), 2 * n_clusters - 1
+    draws = generator.random((n_init, n_steps, 2 + int(2 * math.log(n_clusters))))
+    centers = sample[_greedy(sample, n_clusters, draws, CAPS)]
+    if len(sample) < len(X) and n_init > 1:  # the sample may have missed a few far points
+        centers[1] = plusplus(X, n_clusters, 1, generator)[0]
+    return centers
 
 
 @compiled
@@ -156,32 +124,46 @@ def _count_distinct(X: Floats, enough: int) -> int:
 
 
 @compiled
-def _greedy(X: Floats, n_clusters: int, draws: Floats, first_cap: float, later_cap: float) -> Floats:
-    """Starts from uniform ``draws``, (n_starts, n_steps, n_candidates). A cap of 0 follows the median.
+def _greedy(X: Floats, n_clusters: int, draws: Floats, caps: Floats) -> Labels:
+    """The rows of each start, from uniform ``draws`` of shape (n_starts, n_steps, n_candidates).
 
     Steps beyond the first ``n_clusters`` challenge the centres in turn.
     """
     columns, nearest, work = transposed(X), np.empty(len(X)), np.empty((3, len(X)))
-    centers, rows = np.empty((len(draws), n_clusters, X.shape[1])), np.empty(n_clusters, np.int64)
+    chosen = np.empty((len(draws), n_clusters), np.int64)
     for start in range(len(draws)):
-        nearest[:], rows[:] = np.inf, -1
-        for step in range(draws.shape[1]):
-            i = step % n_clusters
-            cap = later_cap if step else first_cap
-            if cap == 0:
-                cap = _cap(nearest, CAPS[start % len(CAPS)])
-            if rows[i] >= 0:
+        rows, turn = chosen[start], start % len(caps)
+        rows[0] = _most_central(X, columns, draws[start, 0], nearest)
+        for step in range(1, draws.shape[1]):
+            i, holder = step % n_clusters, np.int64(-1)
+            cap = _cap(nearest, caps[turn, 0], caps[turn, 1])
+            if step >= n_clusters:
+                holder = rows[i]
                 _withdraw(X, columns, rows, i, nearest, work[0])
-            rows[i] = _choose(X, columns, rows[i], nearest, cap, draws[start, step], work)
-            for f in range(X.shape[1]):
-                centers[start, i, f] = X[rows[i], f]
-    return centers
+            rows[i] = _choose(X, columns, holder, nearest, cap, draws[start, step], work)
+    return chosen
+
+
+@compiled(inline="always")
+def _most_central(X: Floats, columns: Floats, draws: Floats, distances: Floats) -> int:
+    """The drawn row with the least median distance to the points. Its ``distances`` are written."""
+    chosen, least = 0, np.inf
+    for draw in draws:
+        row = int(draw * len(X))
+        distances_to(columns, X[row], distances)
+        median = order_statistic(distances, len(X) // 2)
+        if median <= least:
+            chosen, least = row, median
+    distances_to(columns, X[chosen], distances)
+    return chosen
 
 
 @compiled
-def _cap(nearest: Floats, multiple: float) -> float:
-    median = order_statistic(nearest, len(nearest) // 2)
-    return multiple * median if median > 0 else np.inf
+def _cap(nearest: Floats, quantile: float, multiple: float) -> float:
+    if multiple == 0:
+        return VANISHING
+    typical = order_statistic(nearest, int(quantile * len(nearest)))
+    return multiple * typical if typical > 0 else np.inf
 
 
 @compiled

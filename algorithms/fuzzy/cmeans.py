@@ -26,7 +26,7 @@ def fuzzy_cmeans(
     X: ArrayLike,
     n_clusters: Count,
     *,
-    fuzzifier: FuzzifierLike = "power",
+    fuzzifier: FuzzifierLike = "auto",
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 1000,
@@ -35,7 +35,7 @@ def fuzzy_cmeans(
 ) -> Fit:
     """Fuzzy c-means: each point is shared among the clusters."""
     X = as_points(X)
-    seeds = starts(X, n_clusters, init, n_init, rng, fenced=False)
+    seeds = starts(X, n_clusters, init, n_init, rng, bounded=False)
     return _fit(X, seeds, "uniform", fuzzifier, None, max_iter, tol)
 
 
@@ -44,7 +44,7 @@ def noise_clustering(
     X: ArrayLike,
     n_clusters: Count,
     *,
-    fuzzifier: FuzzifierLike = "power",
+    fuzzifier: FuzzifierLike = "auto",
     delta: Delta = "auto",
     init: Init = "robust",
     n_init: Count = 10,
@@ -67,7 +67,7 @@ def context_clustering(
     n_clusters: Count,
     *,
     context: Context = "density",
-    fuzzifier: FuzzifierLike = "power",
+    fuzzifier: FuzzifierLike = "auto",
     delta: Delta | None = None,
     init: Init = "robust",
     n_init: Count = 10,
@@ -92,7 +92,7 @@ def _fit(
     max_iter: int,
     tol: float,
 ) -> Fit:
-    n_clusters, g = seeds.shape[1], as_fuzzifier(fuzzifier)
+    n_clusters, g = seeds.shape[1], as_fuzzifier(fuzzifier, X.shape[1])
     weights = context_weights(X, n_clusters, context)
     blocks, mass = blocked(X, weights), np.empty(n_clusters)
     noise = _noise_rule(X, n_clusters, delta)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from algorithms.core.checks import Rule
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats
-from algorithms.core.noise import cluster_radius, neighbourhoods, probes
+from algorithms.core.radius import cluster_radius, probes
 from algorithms.core.sharing import shared
 
 RULES = ("density", "uniform")
@@ -46,5 +46,6 @@ def _density(X: Floats, n_clusters: int) -> Floats:
     reach = np.empty(len(X))
     for first in range(0, len(X), CHUNK):
         rows = slice(first, first + CHUNK)
-        reach[rows] = neighbourhoods(squared_distances(X[rows], sample), n_clusters)
+        rank = min(max(len(sample) // (2 * n_clusters), 1), len(sample) - 1)
+        reach[rows] = np.partition(squared_distances(X[rows], sample), rank, axis=1)[:, rank]
     return np.square(full / np.maximum(reach, full))

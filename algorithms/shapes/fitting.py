@@ -12,9 +12,10 @@ from algorithms.core.alternating import RANKING_TOL
 from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.noise import Delta, auto_delta, cluster_radius, probes
+from algorithms.core.noise import Delta, auto_delta
+from algorithms.core.radius import cluster_radius, probes
 from algorithms.core.scatter import leading_directions
-from algorithms.core.seeding import Init, starts, within_fence
+from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
 from algorithms.fuzzifiers import Fuzzifier, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Refit, as_fit, reweigh, settle
@@ -60,7 +61,7 @@ def fit_shape(
     tol: float,
     rng: Rng,
 ) -> Fit:
-    g, origin = as_fuzzifier(fuzzifier), _middle(X[probes(len(X), n_clusters)])
+    g, origin = as_fuzzifier(fuzzifier, shape.codimension), _middle(X[probes(len(X), n_clusters)])
     columns = transposed(X)
     columns -= origin[:, None]
     if shape.degree == 2 and (size := max(columns.max(), -columns.min())) and not 1e-30 < size < 1e30:
@@ -96,11 +97,11 @@ def _starts(
     rng: Rng,
 ) -> Starts:
     """From centres or, in the shape's share of the "robust" starts, from fits to subsets."""
-    n_subsets, fenced = count_subsets(shape, init, n_init), delta is not None
+    n_subsets = count_subsets(shape, init, n_init)
     generator = np.random.default_rng(rng) if n_subsets else rng
-    seeds = starts(X, n_clusters, init, n_init, generator, fenced=fenced)[n_subsets:]
+    seeds = starts(X, n_clusters, init, n_init, generator, bounded=delta is not None)[: n_init - n_subsets]
     reach = None if delta is None else auto_delta(X, n_clusters)  # ``delta`` may not be Euclidean
-    subsets = subset_starts(shape, X, n_clusters, n_subsets, generator, fenced=fenced) if n_subsets else ()
+    subsets = subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
     return lambda: chain(
         (reweigh(squared_distances(centers, X), g, reach) for centers in seeds),
         (indicators(members, len(X)) for members in subsets),
@@ -111,15 +112,14 @@ def count_subsets(shape: Shape, init: Init, n_init: int) -> int:
     return int(shape.subset_share * n_init) if isinstance(init, str) and init == "robust" else 0
 
 
-def subset_starts(shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rng, *, fenced: bool) -> Labels:
+def subset_starts(
+    shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rng, *, fenced: bool = False
+) -> Labels:
     """(count, n_clusters, size): the rows of X to which each first prototype is fitted."""
     seed = np.random.default_rng(rng).bit_generator.random_raw()
 
     def choose() -> Labels:
         rows = probes(len(X), n_clusters)
-        if fenced:
-            near, _ = within_fence(X[rows], np.random.default_rng(seed))
-            rows = rows[near] if near.sum() > n_clusters * shape.minimal else rows
         sample = X[rows] - _middle(X[rows])
         if shape.flat and min(sample.shape) > (span := 2 * n_clusters * shape.minimal):
             sample = _leading_coordinates(sample, span)  # each candidate costs the cube of their number
@@ -127,7 +127,7 @@ def subset_starts(shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rng
         return rows[choose_subsets(sample, refit, shape.minimal, shape.effort, n_clusters, count, seed)]
 
     kind = shape.degree, shape.codimension, shape.minimal, shape.effort, shape.flat
-    return shared(X, ("subsets", kind, n_clusters, count, fenced, seed), choose)
+    return shared(X, ("subsets", kind, n_clusters, count, seed), choose)
 
 
 def _leading_coordinates(centred: Floats, count: int) -> Floats:

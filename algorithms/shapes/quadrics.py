@@ -66,7 +66,7 @@ def quadric_shells(
     X: ArrayLike,
     n_clusters: Count,
     *,
-    fuzzifier: FuzzifierLike = "power",
+    fuzzifier: FuzzifierLike = "auto",
     delta: Delta | None = None,
     init: Init = "robust",
     n_init: Count = 10,

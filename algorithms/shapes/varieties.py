@@ -40,7 +40,7 @@ def fuzzy_varieties(
     n_clusters: Count,
     *,
     dimension: Count = 1,
-    fuzzifier: FuzzifierLike = "power",
+    fuzzifier: FuzzifierLike = "auto",
     delta: Delta | None = None,
     init: Init = "robust",
     n_init: Count = 10,

@@ -1,0 +1,112 @@
+"""The cluster radius: the typical distance between two points of one cluster, which defaults are measured in.
+
+A point's reach is the distance that takes in half a cluster's share of the data. The median reach depends
+on no start and withstands outliers, but it sees only the majority. So it is raised in two cases: when many
+rows are tied, to the median reach among the distinct rows, and when a wider cluster stands clear of the
+others, to that cluster's own. Neither may raise it so far that it blurs two clusters together.
+
+Functions here take the distances among a sample of the rows, so they also serve a kernel's feature space.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from algorithms.core.distances import squared_distances
+from algorithms.core.fit import Floats, Labels
+from algorithms.core.sharing import shared
+
+RADII_BETWEEN_CLUSTERS = 3.0  # the least that a raised radius leaves
+SMALL_CLUSTER = 1 / 16  # of an equal share: a smaller group has no say, and one twice as large a full say
+FEWEST_POINTS = 4  # a smaller group is no evidence of a cluster
+
+
+def cluster_radius(X: Floats, n_clusters: int) -> float:
+    """The typical distance between two points of one cluster, in the data's units and always above 0."""
+
+    def measure() -> float:
+        sample = X[probes(len(X), n_clusters)]
+        return radius_among(squared_distances(sample, sample), n_clusters, X.shape[1])
+
+    return shared(X, ("cluster radius", n_clusters), measure)
+
+
+def probes(n_points: int, n_clusters: int) -> Labels:
+    """The rows that stand for the data when its scale is measured: all, or a fixed random sample."""
+    size = max(256, min(32 * n_clusters, 2048), 4 * n_clusters)
+    return _sample(n_points, min(n_points, size))
+
+
+@lru_cache(maxsize=64)
+def _sample(n_points: int, size: int) -> Labels:
+    return np.sort(np.random.default_rng(0).choice(n_points, size, replace=False))
+
+
+def radius_among(squared: Floats, n_clusters: int, n_features: int = 2) -> float:
+    """The cluster radius, from the (n, n) squared distances among the probes."""
+    distances = np.sqrt(np.maximum(squared, 0))
+    ranked, n = np.sort(distances, axis=1), len(distances)
+    if not ranked[0, -1] > 0:  # all rows are one point, which has no scale
+        return 1.0
+    typical = _median_reach(ranked, n // (2 * n_clusters))
+    distinct = np.flatnonzero(distances.argmin(axis=1) == np.arange(n))
+    raised = typical
+    if 1 < len(distinct) < n:
+        among_distinct = np.sort(distances[distinct][:, distinct], axis=1)
+        # Past the nearest neighbour, which may be a copy of the row that has moved a little.
+        raised = _median_reach(among_distinct, max(len(distinct) // (2 * n_clusters), 2))
+    limit = np.inf
+    if n_clusters > 1:
+        widest, separation = _survey_groups(distances, ranked, n_clusters, n_features)
+        raised, limit = max(raised, widest), max(typical, separation / RADII_BETWEEN_CLUSTERS)
+    return float(min(raised, limit) or ranked[0, -1])
+
+
+def _median(values: Floats) -> float:
+    """The lower median, which is one of the values even when half of them are far off."""
+    middle = (len(values) - 1) // 2
+    return float(np.partition(values, middle)[middle])
+
+
+def _median_reach(ranked: Floats, rank: int) -> float:
+    """The median distance to the neighbour of that rank, from rows of ascending distances."""
+    return _median(ranked[:, min(max(rank, 1), ranked.shape[1] - 1)])
+
+
+def _survey_groups(
+    distances: Floats, ranked: Floats, n_clusters: int, n_features: int
+) -> tuple[float, float]:
+    """The radius of the widest group that stands clear of the others, and the least gap beside any group."""
+    n = len(distances)
+    fewest = max(SMALL_CLUSTER * n / n_clusters, FEWEST_POINTS)
+    to_peaks = distances[_density_peaks(distances, ranked[:, min(int(fewest), n - 1)], n_clusters)]
+    if len(to_peaks) < 2:
+        return 0.0, np.inf
+    groups, to_other_peak = to_peaks.argmin(axis=0), np.partition(to_peaks, 1, axis=0)[1]
+    # A slice of scattered outliers lies up to this many of its own widths from the next peak.
+    scatter = 1.2 + 4 / n_features
+    widest, separation = 0.0, np.inf
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        own, gap = ranked[members], _median(to_other_peak[members])
+        width = _median_reach(own, len(members) // 2)
+        if width > 0:  # each test is passed by degrees, so that the radius never jumps
+            say = _ramp(gap / (scatter * width), 1.25) * _ramp(len(members) / fewest, 2)
+            widest = max(widest, say * min(width, _median_reach(own, n // (2 * n_clusters))))
+        separation = min(separation, gap)
+    return widest, separation
+
+
+def _density_peaks(distances: Floats, sparseness: Floats, count: int) -> Labels:
+    """The rows farthest from any denser row, for their own density (after Rodriguez and Laio, 2014)."""
+    place = sparseness.argsort(kind="stable").argsort()
+    to_denser = np.where(place < place[:, None], distances, np.inf).min(axis=1)
+    apart = np.flatnonzero(to_denser > 0)
+    with np.errstate(divide="ignore"):  # a tied row is infinitely dense
+        prominence = to_denser[apart] / sparseness[apart]
+    return apart[np.lexsort((to_denser[apart], prominence))[-count:]]
+
+
+def _ramp(value: float, full: float) -> float:
+    """0 up to 1, then rising evenly to 1 at ``full``."""
+    return min(max((value - 1) / (full - 1), 0.0), 1.0)

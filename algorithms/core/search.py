@@ -1,0 +1,115 @@
+"""The search for a method's best optimum: descend from every start, then move one centre at a time.
+
+A descent cannot carry a centre from one group of points to another, and with many clusters most starts leave
+one in the wrong group. So the best fit is challenged: a centre that does little is moved to a point that is
+served badly, the method descends from there, and its objective decides.
+"""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from algorithms.core.checks import Rng
+from algorithms.core.distances import squared_distances
+from algorithms.core.fit import Floats
+from algorithms.core.seeding import Init, pool, starts
+from algorithms.core.threads import in_parallel
+
+# Moves take turns with these caps on a point's squared distance, in medians of it. A high cap moves a centre
+# to a far group, and a low one takes it back.
+CAPS = (np.inf, 8.0, 2.0, 32.0, 4.0)
+CANDIDATES = 24  # points drawn for each move
+GAIN = 1e-4  # the share by which a move must lower the objective
+TYPICAL_STEPS = 10  # of a descent, to judge whether threads pay
+
+
+class Optimum(Protocol):
+    """Where a descent ended. A Fit is one."""
+
+    @property
+    def centers(self) -> Floats: ...
+    @property
+    def objective(self) -> float: ...
+
+
+Found = TypeVar("Found", bound=Optimum)
+
+
+def search(
+    descend: Callable[[Floats], Found],
+    X: Floats,
+    n_clusters: int,
+    init: Init,
+    n_init: int,
+    rng: Rng,
+    *,
+    bounded: bool = True,
+) -> Found:
+    """The lowest objective that ``descend(centers)`` reaches. It may overwrite them, and runs on threads."""
+    generator = np.random.default_rng(rng)
+    seeds = starts(X, n_clusters, init, n_init, generator, bounded=bounded)
+    found = in_parallel(descend, list(seeds), TYPICAL_STEPS * len(X) * seeds.size)
+    best = min(found, key=lambda each: each.objective)
+    return relocate(descend, X, best, init, n_init, generator, bounded=bounded)
+
+
+def relocate(
+    descend: Callable[[Floats], Found],
+    X: Floats,
+    best: Found,
+    init: Init,
+    n_init: int,
+    rng: Rng,
+    *,
+    bounded: bool = True,
+) -> Found:
+    """Improve ``best`` until ``n_init // 2`` moves in a row have failed. Only the default ``init`` does."""
+    n_clusters, patience = len(best.centers), n_init // 2
+    if not (isinstance(init, str) and init == "robust") or n_clusters == 1 or patience == 0:
+        return best
+    generator = np.random.default_rng(rng)
+    sample, failures = pool(X, n_clusters, generator), 0
+    moves = _Moves(sample, best.centers)
+    while failures < patience:
+        centers = moves.propose(CAPS[failures % len(CAPS)] if bounded else np.inf, generator)
+        if centers is None:
+            break
+        moved = descend(centers)
+        if moved.objective < best.objective - GAIN * abs(best.objective):
+            best, moves, failures = moved, _Moves(sample, moved.centers), 0
+        else:
+            failures += 1
+    return best
+
+
+class _Moves:
+    """The moves of one centre into another's cluster, each offered once."""
+
+    def __init__(self, X: Floats, centers: Floats) -> None:
+        self.X, self.centers = X, centers
+        distances = squared_distances(centers, X)
+        self.labels, self.nearest = distances.argmin(axis=0), distances.min(axis=0)
+        distances[self.labels, np.arange(len(X))] = np.inf
+        self.second = distances.min(axis=0)
+        self.median = np.partition(self.nearest, len(X) // 2)[len(X) // 2]
+        self.tried = np.eye(len(centers), dtype=bool)  # [centre moved, cluster moved into]
+
+    def propose(self, multiple: float, generator: np.random.Generator) -> Floats | None:
+        """The centres after the untried move that leaves Σ min(d, cap) lowest."""
+        n_clusters = len(self.centers)
+        cap = multiple * self.median if self.median > 0 else np.inf
+        nearest, second = np.minimum(self.nearest, cap), np.minimum(self.second, cap)
+        cumulative = nearest.cumsum()
+        if not cumulative[-1] > 0:
+            return None
+        rows = cumulative.searchsorted(cumulative[-1] * generator.random(CANDIDATES), side="right")
+        to_rows = squared_distances(self.X[rows], self.X)
+        gains = np.maximum(nearest - to_rows, 0).sum(axis=1)
+        losses = np.bincount(self.labels, second - nearest, n_clusters)
+        changes = np.where(self.tried[:, self.labels[rows]], np.inf, losses[:, None] - gains)
+        centre, candidate = np.unravel_index(changes.argmin(), changes.shape)
+        self.tried[centre, self.labels[rows[candidate]]] = True
+        centers = self.centers.copy()
+        centers[centre] = self.X[rows[candidate]]
+        return centers
