@@ -12,6 +12,7 @@ from algorithms.core.threads import in_parallel, over_rows
 Singles = NDArray[np.float32]
 
 QUERIES, CANDIDATES = 256, 1024  # the shape of one block of products, which fits the second-level cache
+SPARE = 8  # places on a shortlist beyond the neighbours wanted
 RUN = 32  # candidates that are screened together
 
 
@@ -30,59 +31,76 @@ def nearest_neighbours(points: Floats, queries: Floats, count: int) -> tuple[Lab
 
 
 def _by_products(points: Floats, queries: Floats, count: int) -> tuple[Labels, Floats]:
-    """‖x‖² + ‖y‖² − 2xᵀy in single precision rules most pairs out, and the others are measured exactly."""
+    """‖x‖² + ‖y‖² − 2xᵀy in single precision draws up a shortlist, which is then measured exactly."""
     origin = np.median(points[:: len(points) // 32 + 1], axis=0)
-    unit = max(np.abs(points - origin).max(), np.abs(queries - origin).max()) or 1.0
-    rounding = 2 * (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
+    unit = max(max((X.max(axis=0) - origin).max(), (origin - X.min(axis=0)).max()) for X in (points, queries))
+    unit = unit or 1.0
+    rounding = (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
 
     def rough(X: Floats) -> tuple[Singles, Singles]:
         """The rows in single precision, and half their squared lengths less all that rounding can add."""
-        scaled = ((X - origin) / unit).astype(np.float32)
+        scaled = np.divide(X - origin, unit, out=np.empty(X.shape, np.float32), casting="same_kind")
         return scaled, np.vecdot(scaled, scaled) * np.float32(0.5 - rounding) - np.float32(1e-30)
 
-    (A, a_halves), (B, b_halves) = rough(queries), rough(points)
+    B, halves = rough(points)
+    A, query_halves = (B, halves) if queries is points else rough(queries)
+    order = np.random.default_rng(0).permutation(len(points))  # in sorted rows, most would enter a shortlist
+    B, halves = B[order], halves[order]
     rows, distances = np.zeros((len(queries), count), np.int64), np.full((len(queries), count), np.inf)
 
     def search(first: int) -> None:
         own = slice(first, first + QUERIES)
+        shape = len(A[own]), min(count + SPARE, len(points))
+        shortlist, scores = np.zeros(shape, np.int64), np.full(shape, np.inf)
         for begin in range(0, len(points), CANDIDATES):
-            products = A[own] @ B[begin : begin + CANDIDATES].T
-            halves = a_halves[own], b_halves[begin : begin + CANDIDATES]
-            _admit(products, *halves, 0.5 / unit**2, queries[own], points, begin, rows[own], distances[own])
+            block = slice(begin, begin + CANDIDATES)
+            _shortlist(A[own] @ B[block].T, halves[block], begin, shortlist, scores)
+        bounds = 2 * unit**2 * (scores + query_halves[own, None])
+        _measure(points, queries[own], order[shortlist], bounds, rows[own], distances[own])
 
-    in_parallel(search, range(0, len(queries), QUERIES), len(queries) * points.size)
+    in_parallel(search, range(0, len(queries), QUERIES), len(queries) * points.size / 8)
     return rows, distances
 
 
 @compiled
-def _admit(
-    products: Singles,
-    query_halves: Singles,
-    halves: Singles,
-    scale: float,
-    queries: Floats,
-    points: Floats,
-    begin: int,
-    rows: Labels,
-    distances: Floats,
-) -> None:
-    """Insert into each query's sorted neighbours the nearer ones among the points from ``begin`` on."""
-    last = rows.shape[1] - 1
-    for i in range(len(queries)):
-        limit = np.float32(scale * distances[i, last] - query_halves[i])
+def _shortlist(products: Singles, halves: Singles, begin: int, rows: Labels, scores: Floats) -> None:
+    """Keep each query's least scores ½‖y‖² − xᵀy, given its products with the points from ``begin`` on."""
+    for i in range(len(products)):
         for run in range(0, len(halves), RUN):
-            own, theirs, passed = products[i, run : run + RUN], halves[run : run + RUN], 0
-            for j in range(len(own)):  # with no branch, this loop is vectorised
-                passed += theirs[j] - own[j] <= limit
-            if passed == 0:
-                continue
-            for j in range(len(own)):
-                if theirs[j] - own[j] > limit:
-                    continue
-                new, at = squared_distance(queries, i, points, begin + run + j), last
-                if new < distances[i, last]:
-                    while at > 0 and distances[i, at - 1] > new:
-                        rows[i, at], distances[i, at] = rows[i, at - 1], distances[i, at - 1]
-                        at -= 1
-                    rows[i, at], distances[i, at] = begin + run + j, new
-                    limit = np.float32(scale * distances[i, last] - query_halves[i])
+            # Unsigned indices need no check for a negative one, so the first loop is vectorised.
+            first, end = np.uint64(run), np.uint64(min(run + RUN, len(halves)))
+            limit, passed = np.float32(scores[i, -1]), False
+            for j in range(first, end):
+                passed |= halves[j] - products[i, j] < limit
+            if passed:
+                for j in range(first, end):
+                    score = halves[j] - products[i, j]
+                    if score < limit:
+                        _insert(rows, scores, i, begin + np.int64(j), score)
+
+
+@compiled
+def _measure(
+    points: Floats, queries: Floats, shortlist: Labels, bounds: Floats, rows: Labels, distances: Floats
+) -> None:
+    """Measure the shortlist until its lower ``bounds`` rule the rest out. If they never do, measure all."""
+    for i in range(len(queries)):
+        for rank, j in enumerate(shortlist[i]):
+            if bounds[i, rank] > distances[i, -1]:
+                break
+            _insert(rows, distances, i, j, squared_distance(queries, i, points, j))
+        else:
+            distances[i] = np.inf
+            for j in range(len(points)):
+                _insert(rows, distances, i, j, squared_distance(queries, i, points, j))
+
+
+@compiled(forceinline=True)
+def _insert(rows: Labels, values: Floats, i: int, row: int, value: float) -> None:
+    """Put a value into the ascending ``values[i]``, unless it is too large."""
+    at = values.shape[1] - 1
+    if value < values[i, at]:
+        while at > 0 and values[i, at - 1] > value:
+            rows[i, at], values[i, at] = rows[i, at - 1], values[i, at - 1]
+            at -= 1
+        rows[i, at], values[i, at] = row, value

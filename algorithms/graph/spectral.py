@@ -126,28 +126,30 @@ def spectral_clustering(
     nodes, tried = np.arange(len(distinct)), []
     for _ in range(ROUNDS):
         labels, fit = partition(nodes)
-        tried.append((labels, fit))
-        sizes = np.bincount(labels + 1, copies, n_clusters + 1)[1:]
-        is_large = sizes >= SMALL * len(points) / n_clusters
-        nodes = np.flatnonzero(is_large[labels] & (labels >= 0))
-        if is_large.all() or len(nodes) < n_clusters:
+        joined = _join_nearest(distinct, graph, labels)
+        costs = normalised_cuts(graph, joined, n_clusters, toll=places.reach)
+        tried.append((costs.sum(), joined, fit))
+        # A further cut among the large clusters would cost about as much as their dearest does now.
+        is_small = np.bincount(labels + 1, copies, n_clusters + 1)[1:] < SMALL * len(points) / n_clusters
+        is_doubtful = is_small & (costs > costs[~is_small].max(initial=0))
+        nodes = np.flatnonzero(~is_doubtful[labels] & (labels >= 0))
+        if not is_doubtful.any() or len(nodes) < n_clusters:
             break
-    joined = [(_join_nearest(distinct, graph, labels), fit) for labels, fit in tried]
-    labels, fit = min(joined, key=lambda pair: normalised_cut(graph, pair[0], places.reach))
+    _, labels, fit = min(tried, key=lambda trial: trial[0])
     centers = np.empty((n_clusters, points.shape[1]))
     cluster_means(points, labels[place_of], centers)
     rule = partial(places.vote, labels)
     return Fit(centers, labels[place_of], None, fit.objective, fit.n_iter, fit.converged, rule=rule)
 
 
-def normalised_cut(graph: csr_array, labels: Labels, toll: float = 0.0) -> float:
-    """Σ (the weight that leaves a cluster + ``toll``) / its total degree.
+def normalised_cuts(graph: csr_array, labels: Labels, n_clusters: int, toll: float = 0.0) -> Floats:
+    """For each cluster, (the weight of the edges that leave it + ``toll``) / its total degree.
 
     A group that is cut off has a cut of 0 however small it is. The toll makes it cost more the smaller it is.
     """
     sources = labels.repeat(np.diff(graph.indptr))
-    leaving = np.bincount(sources, graph.data * (sources != labels[graph.indices]))
-    return float(np.sum((leaving + toll) / np.maximum(np.bincount(sources, graph.data), 1e-300)))
+    leaving = np.bincount(sources, graph.data * (sources != labels[graph.indices]), n_clusters)
+    return np.asarray((leaving + toll) / np.maximum(np.bincount(sources, graph.data, n_clusters), 1e-200))
 
 
 def _distinct_rows(X: Floats) -> tuple[Floats, Labels, Labels]:
