@@ -4,7 +4,7 @@ Where g′(0) > 0, a point has a membership of exactly 0 in every cluster that i
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -16,10 +16,14 @@ from algorithms.core.memberships import EXPONENTIAL, POLYNOMIAL, POWER, TABULATE
 
 @dataclass(frozen=True, eq=False)
 class Fuzzifier:
-    """A fuzzifier in the form that compiled code takes."""
+    """A fuzzifier in the form that compiled code takes.
+
+    One that ``follows_dimension`` is replaced by `as_fuzzifier` once the number of features is known.
+    """
 
     kind: int
     parameters: Floats
+    follows_dimension: bool = False
 
     def weigh(self, distances: Floats) -> tuple[Floats, Floats]:
         """The best memberships u and their weights g(u), for squared distances of shape (n_clusters, n)."""
@@ -29,21 +33,16 @@ class Fuzzifier:
         return u, weights
 
 
-@dataclass(frozen=True)
-class PowerByDimension:
-    """The power fuzzifier, before the number of features is known."""
-
-
-FuzzifierLike = str | Fuzzifier | PowerByDimension | Callable[[float], float]
+FuzzifierLike = str | Fuzzifier | Callable[[float], float]
 Exponent = Annotated[float, number("a number above 1", lambda v: v > 1)]
 
 FEATURES_AT_TWO = 4  # up to here, m = 2 keeps clusters apart
 
 
 @checked
-def auto(m: Exponent | None = None) -> Fuzzifier | PowerByDimension:
+def auto(m: Exponent | None = None) -> Fuzzifier:
     """g(u) = uᵐ, with an m that falls as the features grow in number, so that centres stay apart."""
-    return PowerByDimension() if m is None else power(m)
+    return replace(power(), follows_dimension=True) if m is None else power(m)
 
 
 @checked
@@ -66,7 +65,7 @@ def exponential(
     return Fuzzifier(EXPONENTIAL, np.array([[rate]], dtype=np.float64))
 
 
-BUILT_IN: dict[str, Callable[..., Fuzzifier | PowerByDimension]] = {
+BUILT_IN: dict[str, Callable[..., Fuzzifier]] = {
     "auto": auto,
     "power": power,
     "polynomial": polynomial,
@@ -74,14 +73,14 @@ BUILT_IN: dict[str, Callable[..., Fuzzifier | PowerByDimension]] = {
 }
 
 
-def as_fuzzifier(fuzzifier: FuzzifierLike, n_features: float = 1) -> Fuzzifier:
+def as_fuzzifier(fuzzifier: FuzzifierLike, n_features: float | None = None) -> Fuzzifier:
     """The fuzzifier for a built-in's name, or for a plain function ``g(u)``.
 
     ``n_features`` is the number of directions in which a point can miss its prototype, which "auto" needs.
     """
-    if isinstance(fuzzifier, PowerByDimension):
-        return power(1 + min(1, FEATURES_AT_TWO / n_features))
     if isinstance(fuzzifier, Fuzzifier):
+        if fuzzifier.follows_dimension and n_features is not None:
+            return power(1 + min(1, FEATURES_AT_TWO / n_features))
         return fuzzifier
     if callable(fuzzifier):
         return _tabulate(fuzzifier)

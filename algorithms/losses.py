@@ -4,6 +4,7 @@ Each built-in is ½e² near 0, so its largest weight is 1. The default c give 95
 with Gaussian errors; that of ``noise`` does so with its default fuzzifier.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ from algorithms.core.noise import with_noise
 from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
 
 Curve = Callable[[Floats], Floats]
+
+_RESIDUALS, _STEPS = np.geomspace(1e-3, 500, 257), np.linspace(0, 1, 257)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,17 @@ class Loss:
 
     def weights(self, e: ArrayLike) -> Floats:
         return self._weights(np.asarray(e, dtype=np.float64))
+
+    def rejection_point(self) -> float:
+        """The e from which the weight is 0, to six digits; infinity if it is still above 0 at 500."""
+        e = _RESIDUALS
+        for _ in range(3):
+            accepted = np.flatnonzero(self.weights(e))
+            last = accepted[-1] if len(accepted) else 0
+            if last == len(e) - 1:
+                return math.inf
+            e = e[last] + (e[last + 1] - e[last]) * _STEPS
+        return float(e[-1])
 
 
 LossLike = str | Loss | Callable[[Any], Any]

@@ -8,19 +8,24 @@ A Gaussian cluster of variance s² in p features settles at σ² = (p/a − 1)s�
 a line, and we take a = min(1, p/4).
 """
 
+import math
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.centroid.trimmed import settle
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to, transposed
 from algorithms.core.elementary import exp, log
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.partition import Outcome, best_fit
-from algorithms.core.seeding import Init, starts
+from algorithms.core.radius import cluster_radius
+from algorithms.core.search import search
+from algorithms.core.seeding import Init, require_distinct
 
-LEAST_VARIANCE = 0.25  # of the typical squared distance; with no floor, a single point has infinite density
+TYPICAL_VARIANCE = 0.4  # in squared cluster radii: where each σ² starts
+LEAST_VARIANCE = 0.25  # of the typical one; with no floor, a single point has infinite density
 NOISE_WEIGHT = 1e-3
 
 
@@ -37,32 +42,83 @@ def maximal_density(
 ) -> Fit:
     """Maximal density estimator: Gaussian-weighted centres, each with a scale that it finds itself.
 
-    ``objective`` is minus the density. A start ends when that improves by at most the share ``tol``.
-    A point whose weight is below 0.001 gets the label -1.
+    A point belongs to the cluster that gives it the most weight per unit of scale. If that weight is below
+    0.001, its label is -1.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    init : {"robust", "kmeans++", "random"} or (n_clusters, n_features) array
+        How the starts are drawn, or the centres of the only one.
+    n_init : int
+        The number of starts.
+    max_iter : int
+        The most steps that a start may take.
+    tol : float
+        A start ends when the density improves by at most this share.
+    rng : int, numpy.random.Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        Its ``objective`` is minus the density.
+
+    Examples
+    --------
+    >>> X = np.array([0, 1, 2, 3, 4, 20, 21, 22, 23, 24, 500.0])[:, None]
+    >>> fit = maximal_density(X, 2, rng=0)
+    >>> np.sort(fit.centers[:, 0]).round()
+    array([ 2., 22.])
+    >>> fit.predict([[500.0]])
+    array([-1])
     """
     points = as_points(X)
-    centers, columns = starts(points, n_clusters, init, n_init, rng), transposed(points)
-    typical = float(settle(centers, points, columns).sum())
-    return best_fit(_climb, centers, points, columns, typical, int(max_iter), float(tol))
+    require_distinct(points, n_clusters)
+    columns, power = transposed(points), min(1.0, points.shape[1] / 4)
+    typical = TYPICAL_VARIANCE * cluster_radius(points, n_clusters) ** 2
+
+    def descend(centers: Floats) -> Fit:
+        variances = np.full(n_clusters, typical)
+        density, n_iter, settled = _climb(
+            centers, variances, points, columns, power, LEAST_VARIANCE * typical, int(max_iter), float(tol)
+        )
+        rule = partial(_densest, centers, variances, power)
+        return Fit(centers, objective=-density, n_iter=n_iter, converged=settled, rule=rule)
+
+    fit = search(descend, points, n_clusters, init, n_init, rng)
+    return replace(fit, labels=fit.predict(points))
+
+
+def _densest(centers: Floats, variances: Floats, power: float, points: Floats) -> Labels:
+    labels, distances = np.empty(len(points), np.int64), np.empty(len(points))
+    _assign(transposed(points), centers, variances, power, labels, distances, np.empty(len(points)))
+    labels[distances > -2 * math.log(NOISE_WEIGHT) * variances[labels]] = -1
+    return labels
 
 
 @compiled
-def _climb(centers: Floats, X: Floats, columns: Floats, typical: float, max_iter: int, tol: float) -> Outcome:
-    power = min(1.0, X.shape[1] / 4)
-    variances = np.full(len(centers), typical)
+def _climb(
+    centers: Floats,
+    variances: Floats,
+    X: Floats,
+    columns: Floats,
+    power: float,
+    floor: float,
+    max_iter: int,
+    tol: float,
+) -> tuple[float, int, bool]:
+    """Move the centres and variances in place. Returns the density, the steps, and whether they settled."""
     labels, distances, densities = np.empty(len(X), np.int64), np.empty(len(X)), np.empty(len(X))
     n_iter, previous = 0, 0.0
     while True:
         density = _assign(columns, centers, variances, power, labels, distances, densities)
         settled = n_iter > 0 and density - previous <= tol * density
         if settled or n_iter == max_iter:
-            break
-        _refit(X, labels, distances, densities, power, LEAST_VARIANCE * typical, centers, variances)
+            return density, n_iter, settled
+        _refit(X, labels, distances, densities, power, floor, centers, variances)
         n_iter, previous = n_iter + 1, density
-    for j in range(len(X)):
-        if distances[j] > -2 * log(NOISE_WEIGHT) * variances[labels[j]]:
-            labels[j] = -1
-    return -density, labels, n_iter, settled
 
 
 @compiled

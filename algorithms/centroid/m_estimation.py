@@ -1,19 +1,21 @@
 """k-means with a robust loss: minimise Σρ(distance to the nearest centre / scale)."""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.core.alternating import alternate, reseed
+from algorithms.core.alternating import alternate_centers, reseed
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import nearest_two
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.labelling import nearest_within
 from algorithms.core.lanes import TILE, sqrt, store
 from algorithms.core.memberships import TINY
 from algorithms.core.radius import cluster_radius
-from algorithms.core.seeding import Init, starts
+from algorithms.core.seeding import Init, require_distinct
 from algorithms.fuzzy.blocks import add_offsets, blocked, shift_centers
 from algorithms.losses import LossLike, as_loss
 
@@ -34,18 +36,47 @@ def m_clustering(
 ) -> Fit:
     """k-means in which each centre is an M-estimate under `loss`.
 
-    The scale is a robust estimate from the data, fixed for all starts so that their objectives compare. The
-    fit ends when the centres move by at most ``tol`` scales. A point whose weight is 0 has the label -1.
+    It minimises Σρ(e), where e is a point's distance from the nearest centre, in units of two thirds of the
+    cluster radius. A point beyond the distance at which the loss's weight falls to 0 gets the label -1.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    loss : {"bisquare", "huber", "welsch", "noise", "least_squares"}, Loss or function
+        The ρ of the objective: see `algorithms.losses`.
+    init : {"robust", "kmeans++", "random"} or (n_clusters, n_features) array
+        How the starts are drawn, or the centres of the only one.
+    n_init : int
+        The number of starts.
+    max_iter : int
+        The most steps that a start may take.
+    tol : float
+        A fit ends when the centres move by at most this many units of e.
+    rng : int, numpy.random.Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        With ``labels`` of shape (n_points,).
+
+    Examples
+    --------
+    >>> X = np.array([0, 1, 2, 3, 4, 20, 21, 22, 23, 24, 500.0])[:, None]
+    >>> fit = m_clustering(X, 2, rng=0)
+    >>> np.sort(fit.centers[:, 0]).round()
+    array([ 2., 22.])
+    >>> fit.predict([[500.0]])
+    array([-1])
     """
-    X = as_points(X)
-    seeds, estimator = starts(X, n_clusters, init, n_init, rng), as_loss(loss)
+    X, estimator = as_points(X), as_loss(loss)
+    require_distinct(X, n_clusters)
     blocks, scale = blocked(X, np.ones(len(X))), SCALE_IN_RADII * cluster_radius(X, n_clusters)
-    size, mass = len(blocks) * blocks.shape[2], np.empty(n_clusters)
-    labels, residuals = np.empty(size, np.int64), np.empty(size)
 
     def step(centers: Floats) -> tuple[Floats, float]:
-        _assign(blocks, centers, scale, labels, residuals)
-        weights = estimator.weights(residuals)
+        labels, residuals = _assign(blocks, centers, scale)
+        weights, mass = estimator.weights(residuals), np.empty(n_clusters)
         weights[len(X) :] = 0  # the padding
         move = _move_centers(blocks, labels, weights, centers, mass)
         if move == math.inf:
@@ -53,24 +84,28 @@ def m_clustering(
         return centers, move / scale
 
     def objective(centers: Floats) -> float:
-        _assign(blocks, centers, scale, labels, residuals)
-        return float(estimator.rho(residuals[: len(X)]).sum())
+        return float(estimator.rho(_assign(blocks, centers, scale)[1][: len(X)]).sum())
 
-    centers, n_iter, change = alternate(step, objective, seeds, max_iter, tol)
-    value = objective(centers)
-    labels[estimator.weights(residuals) == 0] = -1
-    return Fit(centers.copy(), labels[: len(X)], objective=value, n_iter=n_iter, converged=change <= tol)
+    centers, n_iter, change = alternate_centers(
+        step, objective, X, n_clusters, init, n_init, max_iter, tol, rng, bounded=True
+    )
+    centers = centers.copy()
+    rule = partial(nearest_within, centers, (scale * estimator.rejection_point()) ** 2)
+    return Fit(centers, rule(X), None, objective(centers), n_iter, change <= tol, rule=rule)
 
 
 @compiled
-def _assign(blocks: Floats, centers: Floats, scale: float, labels: Labels, residuals: Floats) -> None:
+def _assign(blocks: Floats, centers: Floats, scale: float) -> tuple[Labels, Floats]:
+    """Each point's nearest centre, and its distance in scales."""
     width = blocks.shape[2]
+    labels, residuals = np.empty(len(blocks) * width, np.int64), np.empty(len(blocks) * width)
     for b in range(len(blocks)):
         block = blocks[b]
         for j in range(0, width, TILE):
             nearest, least, _ = nearest_two(block, j, centers)
             store(labels, (b * width + j,), nearest)
             store(residuals, (b * width + j,), sqrt(least) * (1 / scale))
+    return labels, residuals
 
 
 @compiled

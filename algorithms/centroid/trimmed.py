@@ -1,14 +1,17 @@
 """Trimmed k-means (Cuesta-Albertos, Gordaliza and Matrán, 1997), by concentration steps."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import assign_nearest, cluster_means, transposed
+from algorithms.core.distances import assign_nearest, cluster_means, nearest_centers, transposed
 from algorithms.core.fit import Fit, Floats
+from algorithms.core.labelling import nearest_within
 from algorithms.core.partition import (
     Outcome,
     best_fit,
@@ -17,7 +20,9 @@ from algorithms.core.partition import (
     record_changes,
     reseed_empty,
 )
-from algorithms.core.seeding import Init, starts
+from algorithms.core.search import search
+from algorithms.core.seeding import Init, require_distinct
+from algorithms.core.selection import order_statistic
 
 SETTLING_SHARE, SETTLING_STEPS = 0.7, 2
 
@@ -34,15 +39,58 @@ def trimmed_kmeans(
     tol: NonNegative = 0.0,
     rng: Rng = None,
 ) -> Fit:
-    """Trimmed k-means: k-means on the points that fit best, leaving out the share ``trim``.
+    """Trimmed k-means: k-means on the points that fit best, leaving out the share `trim`.
 
-    ⌊n(1 − trim)⌋ points are kept, and the others get the label -1. A start ends when at most the share
-    ``tol`` of the points changes label.
+    The ⌊n(1 − trim)⌋ points closest to a centre are kept. A point that is farther than all of them gets the
+    label -1.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    trim : float
+        The share of the points to leave out, at least 0 and below 1.
+    init : {"robust", "kmeans++", "random"} or (n_clusters, n_features) array
+        How the starts are drawn, or the centres of the only one.
+    n_init : int
+        The number of starts.
+    max_iter : int
+        The most steps that a start may take.
+    tol : float
+        A start ends when at most this share of the points changes label.
+    rng : int, numpy.random.Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        With ``labels`` of shape (n_points,).
+
+    Examples
+    --------
+    >>> X = np.array([0, 1, 2, 3, 4, 20, 21, 22, 23, 24, 500.0])[:, None]
+    >>> fit = trimmed_kmeans(X, 2, trim=0.05, rng=0)
+    >>> np.sort(fit.centers[:, 0]).round()
+    array([ 2., 22.])
+    >>> fit.predict([[500.0]])
+    array([-1])
     """
     points = as_points(X)
-    centers = starts(points, n_clusters, init, n_init, rng)
-    n_kept = count_kept(len(points), trim, n_clusters)
-    return best_fit(_concentrate, centers, points, transposed(points), n_kept, int(max_iter), float(tol))
+    require_distinct(points, n_clusters)
+    columns, n_kept = transposed(points), count_kept(len(points), trim, n_clusters)
+
+    def descend(centers: Floats) -> Fit:
+        objective, _, n_iter, settled = _concentrate(
+            centers, points, columns, n_kept, int(max_iter), float(tol)
+        )
+        return Fit(centers, objective=objective, n_iter=n_iter, converged=settled)
+
+    fit = search(descend, points, n_clusters, init, n_init, rng)
+    labels, distances = nearest_centers(points, fit.centers)
+    # The margin keeps the points that are tied with the last, whatever the rounding.
+    limit = order_statistic(distances, n_kept - 1) * (1 + 1e-12) if trim else math.inf
+    labels[distances > limit] = -1
+    return replace(fit, labels=labels, rule=partial(nearest_within, fit.centers, limit))
 
 
 def settle(all_starts: Floats, X: Floats, columns: Floats) -> Floats:

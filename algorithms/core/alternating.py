@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats
 from algorithms.core.memberships import TINY
+from algorithms.core.search import search
+from algorithms.core.seeding import Init, starts
 
 # Takes a state (centres, weights or coefficients), which it may overwrite. Returns the next state, and how
 # far that moved in units of the fit's own spread.
@@ -38,11 +41,11 @@ def descend(step: Step, begun: Descent, max_iter: int, tol: float) -> Descent:
 
 
 def alternate(
-    step: Step, objective: Callable[[Floats], float], starts: Iterable[Floats], max_iter: int, tol: float
+    step: Step, objective: Callable[[Floats], float], states: Iterable[Floats], max_iter: int, tol: float
 ) -> Descent:
     """Descend from every start, and take the one with the lowest objective on to ``tol``."""
     best, lowest = None, None
-    for start in starts:
+    for start in states:
         descent = descend(step, Descent(start), max_iter, max(tol, RANKING_TOL))
         if best is None:  # a lone start needs no objective
             best = descent
@@ -52,6 +55,40 @@ def alternate(
             best, lowest = descent, value
     assert best is not None
     return descend(step, best, max_iter, tol)
+
+
+class Ranked(NamedTuple):
+    """A descent that has gone far enough to be compared with others."""
+
+    centers: Floats
+    objective: float
+    descent: Descent
+
+
+def alternate_centers(
+    step: Step,
+    objective: Callable[[Floats], float],
+    X: Floats,
+    n_clusters: int,
+    init: Init,
+    n_init: int,
+    max_iter: int,
+    tol: float,
+    rng: Rng,
+    *,
+    bounded: bool,
+) -> Descent:
+    """Search for the best centres, and take them on to ``tol``. Both functions may be called on threads."""
+
+    def rank(centers: Floats) -> Ranked:
+        descent = descend(step, Descent(centers), max_iter, max(tol, RANKING_TOL))
+        return Ranked(descent.state, objective(descent.state), descent)
+
+    if isinstance(init, str) and n_init > 1:
+        begun = search(rank, X, n_clusters, init, n_init, rng, bounded=bounded).descent
+    else:  # a lone start needs no objective
+        begun = Descent(starts(X, n_clusters, init, 1, rng, bounded=bounded)[0])
+    return descend(step, begun, max_iter, tol)
 
 
 def reseed(X: Floats, centers: Floats, mass: Floats) -> None:

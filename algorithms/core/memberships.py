@@ -10,7 +10,7 @@ import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.elementary import exp, log
-from algorithms.core.fit import Floats, Labels
+from algorithms.core.fit import Floats
 
 POWER, POLYNOMIAL, EXPONENTIAL, TABULATED = range(4)
 TINY = 1e-300
@@ -193,15 +193,3 @@ def _interpolate(table: Floats, known: int, wanted: int, x: float) -> tuple[floa
         low, high = (middle, high) if table[known, middle] < x else (low, middle)
     slope = (table[wanted, high] - table[wanted, low]) / (table[known, high] - table[known, low])
     return table[wanted, low] + slope * (x - table[known, low]), slope
-
-
-@compiled
-def write_partition(u: Floats, n_clusters: int, memberships: Floats, labels: Labels) -> None:
-    """Write the first ``len(labels)`` points in a Fit's form: a row each, and label -1 for the noise."""
-    for j in range(len(labels)):
-        label, largest = 0, 0.0
-        for i in range(len(u)):
-            memberships[j, i] = value = u[i, j]
-            label = i if value > largest else label
-            largest = max(value, largest)
-        labels[j] = label if label < n_clusters else -1

@@ -33,13 +33,13 @@ def cluster_radius(X: Floats, n_clusters: int) -> float:
 
 def probes(n_points: int, n_clusters: int) -> Labels:
     """The rows that stand for the data when its scale is measured: all, or a fixed random sample."""
-    size = max(256, min(32 * n_clusters, 2048), 4 * n_clusters)
-    return _sample(n_points, min(n_points, size))
+    return fixed_sample(n_points, max(256, min(32 * n_clusters, 2048), 4 * n_clusters))
 
 
 @lru_cache(maxsize=64)
-def _sample(n_points: int, size: int) -> Labels:
-    return np.sort(np.random.default_rng(0).choice(n_points, size, replace=False))
+def fixed_sample(n_points: int, size: int) -> Labels:
+    """Up to ``size`` random rows, the same at every call, so that a scale does not depend on the seed."""
+    return np.sort(np.random.default_rng(0).choice(n_points, min(n_points, size), replace=False))
 
 
 def radius_among(squared: Floats, n_clusters: int, n_features: int = 2) -> float:

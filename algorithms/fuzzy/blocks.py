@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to
-from algorithms.core.fit import Floats, Labels
+from algorithms.core.fit import Floats
 from algorithms.core.lanes import TILE, full, load, prefetch, store, total
-from algorithms.core.memberships import TINY, fill_memberships, write_partition
+from algorithms.core.memberships import TINY, fill_memberships
 
 Flags = NDArray[np.bool_]
 
@@ -123,15 +123,9 @@ def shift_centers(centers: Floats, offsets: Floats, mass: Floats) -> float:
 
 @compiled
 def evaluate(
-    blocks: Floats,
-    centers: Floats,
-    noise: float,
-    kind: int,
-    parameters: Floats,
-    memberships: Floats,
-    labels: Labels,
+    blocks: Floats, centers: Floats, noise: float, kind: int, parameters: Floats, memberships: Floats
 ) -> float:
-    """The objective. Also writes the partition of as many points as ``labels`` has room for."""
+    """The objective. Also writes the memberships of as many points as there are rows for."""
     width = blocks.shape[2]
     distances, u, weights = scratch(len(centers), width, noise)
     near, mass, objective = np.zeros(len(centers), np.bool_), np.empty(len(u)), 0.0
@@ -140,7 +134,10 @@ def evaluate(
         _measure(block, centers, near, distances)
         fill_memberships(distances, kind, parameters, u, weights)
         objective += _apply_context(block, distances, weights, mass)
-        write_partition(u, len(centers), memberships[b * width :], labels[b * width : (b + 1) * width])
+        rows = memberships[b * width : (b + 1) * width]
+        for j in range(len(rows)):
+            for i in range(len(u)):
+                rows[j, i] = u[i, j]
     return objective
 
 

@@ -6,6 +6,8 @@ A kind of prototype is one function, ``refit``: from weights (n_clusters, n) to 
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,8 @@ import numpy as np
 from algorithms.core.alternating import Descent, alternate
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Fit, Floats, Shapes
-from algorithms.core.memberships import TINY, fill_memberships, write_partition
+from algorithms.core.labelling import Measure, least_within, measured_within
+from algorithms.core.memberships import TINY, fill_memberships
 from algorithms.core.noise import squared_delta, with_noise
 from algorithms.fuzzifiers import Fuzzifier
 from algorithms.fuzzy.blocks import block_width, scratch
@@ -25,11 +28,15 @@ class Prototypes(NamedTuple):
     distances: (n_clusters, n), the d of the objective.
     describe: gives the centres and shapes, which only the last refit needs.
     steepness: where d = Q(x)², gives ‖∇Q‖² at each point; d over that is nearly a squared Euclidean distance.
+    measure: gives the function that finds d for new points. Without it, they go to the nearest centre.
+    covariances: gives them, (n_clusters, n_features, n_features).
     """
 
     distances: Floats
     describe: Callable[[], tuple[Floats, Shapes | None]]
     steepness: Callable[[], Floats] | None = None
+    measure: Callable[[], Measure] | None = None
+    covariances: Callable[[], Floats] | None = None
 
     def geometric(self) -> Floats:
         return self.distances / (self.steepness() + TINY) if self.steepness else self.distances
@@ -45,6 +52,24 @@ def reweigh(distances: Floats, fuzzifier: Fuzzifier, delta: float | str | None) 
     return weights
 
 
+@dataclass(frozen=True)
+class Problem:
+    """The objective Σ g(u)·d for one kind of prototype, as a function of the weights g(u)."""
+
+    refit: Refit
+    fuzzifier: Fuzzifier
+    delta: float | str | None
+
+    def step(self, weights: Floats) -> tuple[Floats, float]:
+        distances = self.refit(weights).distances
+        noise = squared_delta(distances, self.delta)
+        return weights, _reweigh(distances, noise, self.fuzzifier.kind, self.fuzzifier.parameters, weights)
+
+    def objective(self, weights: Floats) -> float:
+        distances = with_noise(self.refit(weights).distances, self.delta)
+        return float(np.vdot(self.fuzzifier.weigh(distances)[1], distances))
+
+
 def settle(
     refit: Refit,
     starts: Iterable[Floats],
@@ -58,17 +83,8 @@ def settle(
 
     The best has the lowest objective, or else the lowest ``score`` of its weights.
     """
-
-    def step(weights: Floats) -> tuple[Floats, float]:
-        distances = refit(weights).distances
-        noise = squared_delta(distances, delta)
-        return weights, _reweigh(distances, noise, fuzzifier.kind, fuzzifier.parameters, weights)
-
-    def objective(weights: Floats) -> float:
-        distances = with_noise(refit(weights).distances, delta)
-        return float(np.vdot(fuzzifier.weigh(distances)[1], distances))
-
-    return alternate(step, score or objective, starts, max_iter, tol)
+    problem = Problem(refit, fuzzifier, delta)
+    return alternate(problem.step, score or problem.objective, starts, max_iter, tol)
 
 
 def as_fit(
@@ -77,11 +93,19 @@ def as_fit(
     prototypes = refit(descent.state)
     distances = with_noise(prototypes.distances, delta)
     u, weights = fuzzifier.weigh(distances)
-    memberships, labels = np.empty(u.shape[::-1]), np.empty(u.shape[1], np.int64)
-    write_partition(u, len(descent.state), memberships, labels)
+    limit = squared_delta(prototypes.distances, delta) or math.inf
     centers, shapes = prototypes.describe()
-    objective = float(np.vdot(weights, distances))
-    return Fit(centers, labels, memberships, objective, descent.n_iter, descent.change <= tol, shapes)
+    return Fit(
+        centers,
+        least_within(prototypes.distances, limit),
+        u.T,
+        float(np.vdot(weights, distances)),
+        descent.n_iter,
+        descent.change <= tol,
+        shapes,
+        prototypes.covariances() if prototypes.covariances else None,
+        partial(measured_within, prototypes.measure(), limit) if prototypes.measure else None,
+    )
 
 
 @compiled

@@ -19,6 +19,7 @@ from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
 from algorithms.fuzzifiers import Fuzzifier, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Refit, as_fit, reweigh, settle
+from algorithms.shapes.moments import squared_projections
 from algorithms.shapes.subsets import choose_subsets, indicators
 
 # Yields each start's weights. They are built anew at each call, since all at once could be large.
@@ -146,6 +147,25 @@ def _geometric_score(refit: Refit, first: Starts) -> Callable[[Floats], float]:
     """Σ of each point's squared distance to the nearest shell, capped where the point counts as missed."""
     cap = cache(lambda: _reach((refit(weights).geometric() for weights in first()), 1) ** 2)
     return lambda weights: float(np.minimum(refit(weights).geometric().min(axis=0), cap()).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Finds a shape's d for new points: ‖A(φ(x − origin) − mean)‖², with each cluster's A in ``axes``.
+
+    ``features`` is φ, on points with a feature to a row. Without it, φ(x) = x.
+    """
+
+    origin: Floats
+    means: Floats
+    axes: Floats
+    features: Callable[[Floats], Floats] | None = None
+
+    def __call__(self, points: Floats) -> Floats:
+        columns = transposed(points - self.origin)
+        return squared_projections(
+            self.features(columns) if self.features else columns, self.means, self.axes
+        )
 
 
 def require_plane(points: Floats) -> None:

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
-from algorithms.core.fit import Fit, Floats
+from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
-from algorithms.shapes.fitting import Shape, fit_shape, require_plane
+from algorithms.shapes.fitting import Projection, Shape, fit_shape, require_plane
 from algorithms.shapes.moments import least_polynomials, moments, squared_projections, typical_variances
 
 FLAT = 1e-6  # a quadric with an eigenvalue of A below this has no centre
@@ -76,10 +76,40 @@ def quadric_shells(
 ) -> Fit:
     """Fuzzy clustering into ellipses, hyperbolas, parabolas and their kin in any dimension.
 
-    ``centers`` are the quadrics' centres, or weighted means where they have none. ``delta`` is compared with
-    |Q(x)|, which grows with the size of the shell as well as with the distance from it. For that reason
-    narrow quadrics can have a lower objective than the true ones, and so the start that wins is the one that
-    ends closest to the points in Euclidean distance.
+    It minimises Σ g(u)Q(x)². Since |Q(x)| grows with the size of a shell, narrow quadrics can have a lower
+    objective than the true ones. So the start that wins is the one that ends closest to the points in
+    Euclidean distance.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    fuzzifier : {"auto", "power", "polynomial", "exponential"}, Fuzzifier or function
+        The g of the objective: see `algorithms.fuzzifiers`.
+    delta : float, "auto", "mean" or None
+        The distance of a noise cluster, or None to have none. "auto" measures it on a first fit.
+        It is compared with |Q(x)|.
+    init : {"robust", "kmeans++", "random"} or (n_clusters, n_features) array
+        How the starts are drawn, or the centres of the only one.
+    n_init : int
+        The number of starts.
+    max_iter : int
+        The most steps that a start may take.
+    tol : float
+        A fit ends when the weights g(u) change by at most this share.
+    rng : int, numpy.random.Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        Its ``centers`` are the quadrics' centres, or weighted means where they have none.
+
+    Examples
+    --------
+    >>> ellipse = np.column_stack([5 + 3 * np.cos(np.arange(30)), 2 + np.sin(np.arange(30))])
+    >>> quadric_shells(ellipse, 1, rng=0).centers.round(3)
+    array([[5., 2.]])
     """
     X = as_points(X)
     if len(X) < (minimal := _n_monomials(X.shape[1])):
@@ -88,11 +118,20 @@ def quadric_shells(
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
 
+def _quadratic_terms(n_features: int) -> tuple[Labels, Labels, Floats]:
+    """The two factors of each term, and the unit that gives its coefficients the norm of A."""
+    first, second = np.nonzero(np.tri(n_features))
+    return first, second, np.where(first == second, 1, math.sqrt(2))
+
+
+def _monomials(columns: Floats) -> Floats:
+    first, second, units = _quadratic_terms(len(columns))
+    return np.vstack([columns, units[:, None] * columns[first] * columns[second]])
+
+
 def _refit_on(columns: Floats, origin: Floats) -> Refit:
-    d = len(columns)
-    first, second = np.nonzero(np.tri(d))
-    units = np.where(first == second, 1, math.sqrt(2))  # the coefficients' norm is then that of A
-    features = np.vstack([columns, units[:, None] * columns[first] * columns[second]])
+    d, features = len(columns), _monomials(columns)
+    first, second, units = _quadratic_terms(d)
     typical = typical_variances(features)
 
     def refit(weights: Floats) -> Prototypes:
@@ -115,6 +154,11 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
             centers[central] = -np.linalg.solve(A[central], b[central, :, None])[:, :, 0]
             return origin + centers, Quadrics(origin, A, b, -np.vecdot(axes[:, 0], means))
 
-        return Prototypes(squared_projections(features, means, axes), describe, steepness)
+        return Prototypes(
+            squared_projections(features, means, axes),
+            describe,
+            steepness,
+            lambda: Projection(origin, means, axes, _monomials),
+        )
 
     return refit

@@ -12,7 +12,7 @@ from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
-from algorithms.shapes.fitting import Shape, fit_shape, require_plane
+from algorithms.shapes.fitting import Projection, Shape, fit_shape, require_plane
 from algorithms.shapes.moments import least_polynomials, moments, squared_projections, typical_variances
 
 
@@ -45,17 +45,52 @@ def spherical_shells(
     tol: NonNegative = 1e-8,
     rng: Rng = None,
 ) -> Fit:
-    """Fuzzy clustering into circles or spheres; `shapes` holds their radii.
+    """Fuzzy clustering into circles or spheres, which may cross or share a centre.
 
-    ``delta`` is compared with |‖x − v‖² − r²|, which is about 2r times the distance to the shell.
+    It minimises Σ g(u)(‖x − v‖² − r²)² over the centres v, the radii r and the memberships u.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    fuzzifier : {"auto", "power", "polynomial", "exponential"}, Fuzzifier or function
+        The g of the objective: see `algorithms.fuzzifiers`.
+    delta : float, "auto", "mean" or None
+        The distance of a noise cluster, or None to have none. "auto" measures it on a first fit.
+        It is compared with |‖x − v‖² − r²|, which is about 2r times the distance to the shell.
+    init : {"robust", "kmeans++", "random"} or (n_clusters, n_features) array
+        How the starts are drawn, or the centres of the only one.
+    n_init : int
+        The number of starts.
+    max_iter : int
+        The most steps that a start may take.
+    tol : float
+        A fit ends when the weights g(u) change by at most this share.
+    rng : int, numpy.random.Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        Its ``shapes.radii`` has shape (n_clusters,).
+
+    Examples
+    --------
+    >>> circle = np.column_stack([np.cos(np.arange(30)), np.sin(np.arange(30))])
+    >>> np.sort(spherical_shells(np.vstack([circle, 3 * circle]), 2, rng=0).shapes.radii).round(3)
+    array([1., 3.])
     """
     X = as_points(X)
     shape = Shape(_refit_on, codimension=1, degree=2, minimal=X.shape[1] + 1)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
 
+def _features(columns: Floats) -> Floats:
+    return np.vstack([columns, np.square(columns).sum(axis=0)])
+
+
 def _refit_on(columns: Floats, origin: Floats) -> Refit:
-    features = np.vstack([columns, np.square(columns).sum(axis=0)])
+    features = _features(columns)
     typical = typical_variances(features)
 
     def refit(weights: Floats) -> Prototypes:
@@ -71,7 +106,12 @@ def _refit_on(columns: Floats, origin: Floats) -> Refit:
         def steepness() -> Floats:
             return 4 * squared_distances(_centers(axes), columns.T.copy())
 
-        return Prototypes(squared_projections(features, means, axes), describe, steepness)
+        return Prototypes(
+            squared_projections(features, means, axes),
+            describe,
+            steepness,
+            lambda: Projection(origin, means, axes, _features),
+        )
 
     return refit
 

@@ -12,7 +12,7 @@ from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
-from algorithms.shapes.fitting import Shape, fit_shape, require_plane
+from algorithms.shapes.fitting import Projection, Shape, fit_shape, require_plane
 from algorithms.shapes.moments import least_axes, moments, squared_projections
 
 
@@ -50,7 +50,40 @@ def fuzzy_varieties(
 ) -> Fit:
     """Fuzzy clustering into lines (`dimension` 1), planes (2) or hyperplanes.
 
-    The flats have no ends. ``centers`` are the weighted means, and ``shapes`` holds the normals.
+    The flats have no ends, so segments of one line are one cluster.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    dimension : int
+        That of the flats, below n_features.
+    fuzzifier : {"auto", "power", "polynomial", "exponential"}, Fuzzifier or function
+        The g of the objective: see `algorithms.fuzzifiers`.
+    delta : float, "auto", "mean" or None
+        The distance of a noise cluster, or None to have none. "auto" measures it on a first fit.
+    init : {"robust", "kmeans++", "random"} or (n_clusters, n_features) array
+        How the starts are drawn, or the centres of the only one.
+    n_init : int
+        The number of starts.
+    max_iter : int
+        The most steps that a start may take.
+    tol : float
+        A fit ends when the weights g(u) change by at most this share.
+    rng : int, numpy.random.Generator or None
+        The seed of the starts.
+
+    Returns
+    -------
+    Fit
+        Its ``centers`` are the weighted means, and ``shapes`` holds the normals.
+
+    Examples
+    --------
+    >>> t = np.linspace(0, 9, 20)
+    >>> X = np.vstack([np.column_stack([t, 0 * t]), np.column_stack([t, 0 * t + 1])])
+    >>> np.sort(fuzzy_varieties(X, 2, rng=0).centers[:, 1]).round().astype(int)
+    array([0, 1])
     """
     X = as_points(X)
     if (codimension := X.shape[1] - int(dimension)) < 1:
@@ -64,6 +97,10 @@ def _refit_on(dimension: int, columns: Floats, origin: Floats) -> Refit:
         means, covariances = moments(columns, weights)
         normals = least_axes(covariances, len(columns) - dimension)
         distances = squared_projections(columns, means, normals)
-        return Prototypes(distances, lambda: (origin + means, Flats(origin + means, normals)))
+        return Prototypes(
+            distances,
+            lambda: (origin + means, Flats(origin + means, normals)),
+            measure=lambda: Projection(origin, means, normals),
+        )
 
     return refit
