@@ -2,13 +2,15 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_iris, load_wine, make_moons
 
 from sweep.experiment.data.datasets import BUILT_IN
 
@@ -51,7 +53,7 @@ def test_gaussians_have_their_own_covariances():
     assert 0.45 < deviations.min() < deviations.max() < 1.55
 
 
-@pytest.mark.parametrize("name", [*MIXTURES, *CURVES, "linear_model"])
+@pytest.mark.parametrize("name", [*MIXTURES, *CURVES, "moons", "rings", "linear_model"])
 def test_a_generator_follows_its_seed(name):
     first, again, other = (BUILT_IN[name](rng=seed).X for seed in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
@@ -120,6 +122,54 @@ def test_a_bad_parameter_is_named(name, parameters):
 
 
 def test_what_workers_import_loads_no_heavy_library():
-    code = "import sys, sweep.experiment.data.datasets, sweep.experiment.data.contamination, sweep.experiment.data.sample; print(*sys.modules)"
+    code = "import sys; from sweep.experiment.data import contamination, datasets, sample; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "scipy", "numba"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("name", MIXTURES)
+@pytest.mark.parametrize("options", [{}, {"df": 10, "n_noise_features": 2}])
+def test_true_covariances_are_those_of_a_large_sample(name, options):
+    data = BUILT_IN[name](n_points=100_000, rng=0, **options)
+    for X, center, covariance in zip(clusters_of(data), data.centers, data.covariances, strict=True):
+        white = np.linalg.solve(np.linalg.cholesky(covariance), (X - center).T)
+        np.testing.assert_allclose(white @ white.T / len(X), np.eye(len(center)), atol=0.07)
+
+
+def test_df_gives_students_t_and_no_covariance_where_there_is_none():
+    data = BUILT_IN["unequal"](n_points=3000, n_clusters=1, df=2, rng=0)
+    assert stats.kstest(np.square(data.X).sum(axis=1) / 2, stats.f(2, 2).cdf).pvalue > 0.01
+    assert data.covariances is None
+    np.testing.assert_array_equal(BUILT_IN["unequal"](df=np.inf, rng=0).X, BUILT_IN["unequal"](rng=0).X)
+
+
+def test_noise_features_leave_the_others_as_they_were():
+    plain, padded = BUILT_IN["gaussians"](rng=0), BUILT_IN["gaussians"](n_noise_features=3, rng=0)
+    np.testing.assert_array_equal(padded.X[:, :4], plain.X)
+    assert padded.centers[:, 4:].tolist() == [[0] * 3] * 3
+
+
+@pytest.mark.parametrize("name", ["gaussians", "unequal", "elongated"])
+def test_a_thousand_features_and_fifty_clusters_need_little_memory(name):
+    tracemalloc.start()
+    data = BUILT_IN[name](n_points=500, n_features=1000, n_clusters=50, rng=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert data.X.shape == (500, 1000)
+    assert peak < 80e6
+
+
+def test_clusters_drawn_without_matrices_still_have_turned_axes_of_the_stated_lengths(monkeypatch):
+    monkeypatch.setattr("sweep.experiment.data.mixtures.MOST_COVARIANCE_ENTRIES", 0)
+    covariances = [np.cov(X.T) for X in clusters_of(BUILT_IN["gaussians"](n_points=30_000, rng=0))]
+    deviations = np.sqrt(np.linalg.eigvalsh(covariances))
+    assert 0.45 < deviations.min() < deviations.max() < 1.55
+    assert np.abs(np.triu(covariances, 1)).max() > 0.2
+
+
+def test_moons_are_scikit_learns_and_rings_have_even_radii():
+    ours, (X, labels) = BUILT_IN["moons"](noise=0, rng=0), make_moons(4000)
+    assert cdist(ours.X, X).min(axis=1).max() < 0.002
+    np.testing.assert_array_equal(ours.labels, labels[cdist(ours.X, X).argmin(axis=1)])
+    rings = BUILT_IN["rings"](n_clusters=4, noise=0, rng=0)
+    np.testing.assert_allclose(np.linalg.norm(rings.X, axis=1), (rings.labels + 1) / 4)

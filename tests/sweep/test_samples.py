@@ -5,12 +5,20 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.preprocessing import minmax_scale, scale
 
 from sweep.errors import SweepError
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.datasets import BUILT_IN
-from sweep.experiment.data.sample import contaminate, count_outliers, prepare, truth_kind
+from sweep.experiment.data.sample import (
+    contaminate,
+    count_outliers,
+    count_rows,
+    prepare,
+    replace_cells,
+    truth_kind,
+)
 
 X = np.array([[0.0, 10], [2, 30], [4, 20], [10, 40]])
 
@@ -38,7 +46,7 @@ def test_truth_is_scaled_with_the_points(name):
 
 
 @pytest.mark.parametrize(
-    "labels", [["b", "a", "b", "a"], [7, -1, 7, -1], [True, False] * 2, pd.Series(["x", 3, "x", 3])]
+    "labels", [["b", "a", "b", "a"], [7, -2, 7, -2], [True, False] * 2, pd.Series(["x", 3, "x", 3])]
 )
 def test_labels_of_any_type_give_class_means(labels):
     data = prepare((X, labels), "none")
@@ -83,6 +91,16 @@ def test_the_kind_of_truth_follows_from_what_is_known(raw, kind):
         (Dataset(X, [0, 0, 1, 1], n_clusters=3), "n_clusters is 3, but the data have 2 classes"),
         (Dataset(X, n_clusters=5), "from 1 to 4"),
         (Dataset(X, coef=[0, 1, 0]), "needs the response"),
+        (np.ma.masked_equal(X, 20), "X has a masked cell at row 2, column 1"),
+        (list(np.ma.masked_equal(X, 20)), "X has a masked cell at row 2, column 1"),
+        ((X, np.ma.masked_equal([0, 1, 9, 1], 9)), "labels has a masked cell at row 2"),
+        (sparse.csr_array(X), "X is a sparse matrix"),
+        ((sparse.csr_matrix(X), [0, 0, 1, 1]), "X is a sparse matrix"),
+        ((X, [-1] * 4), "every label is -1"),
+        ((X, [-1, 1, 1, -1]), "may be two classes, or outliers and one class"),
+        (Dataset(X, covariances=[np.eye(2)]), "needs labels or centers"),
+        (Dataset(X, centers=X[:1], covariances=[-np.eye(2)]), "positive definite"),
+        (Dataset(X, centers=X[:1], covariances=[np.triu(np.ones(2))]), "symmetric"),
         (Dataset(X, feature_names=("a",)), "must hold 2 names"),
     ],
 )
@@ -116,3 +134,41 @@ def test_no_model_is_called_without_contamination():
 def test_bad_outliers_are_refused(drawn, message):
     with pytest.raises(SweepError, match=re.escape(message)):
         contaminate(prepare(X, "none"), 0.2, lambda table, n: drawn)
+
+
+@pytest.mark.parametrize("labels", [[0, -1, 5, 5], [0.0, -1.0, 5.0, 5.0], ["+", "-1", "b", "b"]])
+def test_known_outliers_stay_in_the_sample_but_not_in_the_truth_or_the_scaling(labels):
+    clean = prepare((X[[0, 3, 2, 1]], labels), "minmax")
+    assert (clean.labels.tolist(), clean.n_clusters, len(clean.class_names)) == ([0, 1, 1], 2, 2)
+    np.testing.assert_allclose(clean.centers, [[0, 0], [0.75, 0.75]])
+    sample = contaminate(clean, 0.25, lambda table, n: np.full((n, 2), 9))
+    assert sample.X.tolist() == [[0, 0], [1, 0.5], [0.5, 1], [2.5, 1.5], [9, 9]]
+    assert (sample.n_outliers, count_rows(clean, 0.25)) == (2, 5)
+    assert contaminate(clean, 0, pytest.fail).n_outliers == 1
+
+
+def test_a_known_outlier_keeps_its_response():
+    sample = contaminate(prepare(Dataset(X, [-1, 0, 0, 0], y=[1, 2, 3, 4]), "minmax"), 0, pytest.fail)
+    assert (sample.y.tolist(), sample.X[-1].tolist()) == ([2, 3, 4, 1], [-0.25, -0.5])
+
+
+def test_a_count_of_clusters_says_what_labels_of_minus_one_and_one_mean():
+    sizes = [len(prepare(Dataset(X, [-1, 1, 1, 1], n_clusters=count)).X) for count in (1, 2)]
+    assert sizes == [3, 4]
+
+
+def test_covariances_are_scaled_with_the_points():
+    data = prepare(Dataset(X, [0] * 4, covariances=[np.cov(X.T)]), "standard")
+    np.testing.assert_allclose(data.covariances[0], np.cov(data.X.T))
+
+
+def test_rows_with_a_replaced_cell_follow_the_others_and_keep_their_classes():
+    def first_cells(table, n_cells):
+        table.flat[:n_cells] = -1
+        return table
+
+    sample = replace_cells(prepare((X, [1, 0, 0, 1])), 3 / 8, first_cells)
+    assert sample.X.tolist() == [[4, 20], [10, 40], [-1, -1], [-1, 30]]
+    assert (sample.clean.labels.tolist(), sample.altered_labels.tolist()) == ([0, 1], [1, 0])
+    assert (sample.n_outliers, sample.dataset_rows.tolist()) == (2, [2, 3, 0, 1])
+    assert replace_cells(prepare(X), 0, pytest.fail).n_outliers == 0

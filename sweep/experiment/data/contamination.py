@@ -2,7 +2,8 @@
 
 For a regression dataset, X holds the features and then the response. From the same ``rng``, fewer outliers
 are a prefix of more, and no direction depends on ``distance``, so neighbouring cells of a sweep differ only
-as their coordinates say.
+as their coordinates say. A model that names ``labels``, ``centers`` or ``covariances`` is given the clean
+data's, or None where they have none.
 """
 
 from collections.abc import Callable
@@ -11,15 +12,26 @@ from typing import Annotated
 import numpy as np
 
 from algorithms.core.checks import Function, NonNegative, Positive, Rng, checked, number
-from algorithms.core.fit import Floats
+from algorithms.core.fit import Floats, Labels
+from sweep.experiment.data.regions import closest_clusters, cluster_regions
 
 # With fewer degrees of freedom, draws overflow.
-Freedom = Annotated[float, number("a number of at least 0.2", lambda v: v >= 0.2)]
+FREEDOM = number("a number of at least 0.2", lambda v: v >= 0.2)
+Freedom = Annotated[float, FREEDOM]
+Coverage = Annotated[float, number("above 0 and below 1", lambda v: 0 < v < 1)]
+
+CANDIDATES = 256  # drawn at a time by `away`, however many it needs, so that fewer are a prefix of more
 
 
 def regression_only(model: Function) -> Function:
     """Mark a model that needs a response, so that a sweep refuses it for other datasets."""
     vars(model)["regression_only"] = True
+    return model
+
+
+def replaces_cells(model: Function) -> Function:
+    """Mark a model ``f(X, n_cells, ...)`` that alters so many cells of X, and returns the whole table."""
+    vars(model)["replaces_cells"] = True
     return model
 
 
@@ -64,6 +76,72 @@ def heavy_tailed(
     return outliers
 
 
+@checked
+def away(
+    X: Floats,
+    n_outliers: int,
+    *,
+    spread: Positive = 1.5,
+    coverage: Coverage = 0.99,
+    labels: Labels | None = None,
+    centers: Floats | None = None,
+    covariances: Floats | None = None,
+    rng: Rng = None,
+) -> Floats:
+    """As `uniform`, but outside the ellipsoid that holds the share `coverage` of each cluster.
+
+    The box grows if it leaves no room outside them.
+    """
+    rng = np.random.default_rng(rng)
+    regions = cluster_regions(X, labels, centers, covariances, coverage)
+    outliers = X[:0]
+    while len(outliers) < n_outliers:
+        candidates = uniform(X, CANDIDATES, spread=spread, rng=rng)
+        for region in regions:
+            candidates = candidates[~region.holds(candidates)]
+        if len(candidates):
+            outliers = np.concatenate([outliers, candidates])
+        elif np.ptp(X, axis=0).any():
+            spread *= 1.25
+        else:
+            raise ValueError("away needs clean points that are not all the same")
+    return outliers[:n_outliers]
+
+
+@checked
+def bridge(
+    X: Floats,
+    n_outliers: int,
+    *,
+    width: NonNegative = 0.02,
+    labels: Labels | None = None,
+    centers: Floats | None = None,
+    rng: Rng = None,
+) -> Floats:
+    """Along the gap between the two closest clusters, in a band that is `width` RMS radii wide."""
+    if centers is None or len(centers) < 2 or centers.shape[1] != X.shape[1]:
+        raise ValueError("bridge needs a clustering dataset with labels or centres of at least two clusters")
+    rng = np.random.default_rng(rng)
+    along = np.random.default_rng(rng.integers(2**63))  # a stream of its own keeps the prefixes equal
+    start, end = closest_clusters(X, labels, centers)
+    scatter = rng.standard_normal((n_outliers, X.shape[1])) / X.shape[1] ** 0.5
+    outliers: Floats = start + along.random((n_outliers, 1)) * (end - start) + width * rms_radius(X) * scatter
+    return outliers
+
+
+@replaces_cells
+@checked
+def cellwise(X: Floats, n_cells: int, *, distance: NonNegative = 10.0, rng: Rng = None) -> Floats:
+    """Replaces the share ε of the cells, each by its column's mean ± `distance` standard deviations."""
+    rng = np.random.default_rng(rng)
+    rows, columns = np.divmod(rng.permutation(X.size)[:n_cells], X.shape[1])
+    signs = np.where(rng.random(n_cells) < 0.5, -1.0, 1.0)
+    deviations = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
+    table = X.copy()
+    table[rows, columns] = X.mean(axis=0)[columns] + signs * distance * deviations[columns]
+    return table
+
+
 @regression_only
 @checked
 def vertical(X: Floats, n_outliers: int, *, distance: NonNegative = 10.0, rng: Rng = None) -> Floats:
@@ -96,5 +174,6 @@ def _moved_copies(X: Floats, count: int, columns: slice, distance: float, rng: n
 
 
 BUILT_IN: dict[str, Callable[..., Floats]] = {
-    model.__name__: model for model in (uniform, point, cluster, heavy_tailed, vertical, leverage)
+    model.__name__: model
+    for model in (uniform, point, cluster, heavy_tailed, away, bridge, cellwise, vertical, leverage)
 }

@@ -2,6 +2,7 @@
 
 A curve reaches at most 1 from its centre, ``separation`` is the distance between the two closest centres, and
 ``noise`` is the standard deviation added to each coordinate. By default the curves cross.
+Moons and rings carry labels alone: they test whether a method follows a shape, not whether it can name it.
 """
 
 from collections.abc import Callable
@@ -70,6 +71,32 @@ def ellipses(
         return directions[i] * (np.cos(2 * np.pi * t) + 0.5j * np.sin(2 * np.pi * t))
 
     return _along(ellipse, centers, n_points, noise, rng)
+
+
+@checked
+def moons(*, n_points: Count = 300, noise: NonNegative = 0.05, rng: Rng = None) -> Dataset:
+    """Two half circles of radius 1 that reach into each other."""
+    rng = np.random.default_rng(rng)
+    labels = share_out(n_points, np.ones(2))
+    arc = np.exp(1j * np.pi * rng.random(n_points))
+    return _blurred(np.where(labels == 0, arc, 1 + 0.5j - arc), labels, noise, rng)
+
+
+@checked
+def rings(
+    *, n_points: Count = 300, n_clusters: Count = 2, noise: NonNegative = 0.03, rng: Rng = None
+) -> Dataset:
+    """Circles about one point, with evenly spaced radii up to 1."""
+    rng = np.random.default_rng(rng)
+    labels = share_out(n_points, np.ones(n_clusters))
+    return _blurred((labels + 1) / n_clusters * np.exp(2j * np.pi * rng.random(n_points)), labels, noise, rng)
+
+
+def _blurred(
+    points: NDArray[np.complexfloating], labels: Labels, noise: float, rng: np.random.Generator
+) -> Dataset:
+    X = np.column_stack([points.real, points.imag])
+    return Dataset(X + noise * rng.standard_normal(X.shape), labels)
 
 
 def _directions(count: int, rng: np.random.Generator) -> NDArray[np.complexfloating]:

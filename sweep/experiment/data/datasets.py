@@ -70,5 +70,7 @@ BUILT_IN: dict[str, Callable[..., Dataset]] = {
     "lines": curves.lines,
     "circles": curves.circles,
     "ellipses": curves.ellipses,
+    "moons": curves.moons,
+    "rings": curves.rings,
     "linear_model": linear_model,
 }
