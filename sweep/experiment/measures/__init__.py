@@ -1,0 +1,1 @@
+"""What is measured of each fit. `table.MEASURES` lists it all."""
