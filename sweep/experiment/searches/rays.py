@@ -1,0 +1,187 @@
+"""Where to look for the worst place: along rays that leave the fit to the clean points.
+
+A robust method follows a mass of outliers up to some distance and then lets go, so its bias rises along
+such a ray and falls off a cliff. The search needs one cliff per ray, in any number of features.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from algorithms.core.distances import nearest_centers, squared_distances
+from algorithms.core.fit import Floats
+from sweep.experiment.data.contamination import rms_radius
+
+
+@dataclass(frozen=True, eq=False)
+class Ray:
+    """The places ``origin + length * step``. One ``step`` is about the spread of the clean points there."""
+
+    origin: Floats
+    step: Floats
+
+    def at(self, length: float) -> Floats:
+        return self.origin + length * self.step
+
+
+class Terrain(Protocol):
+    """The clean rows as the search sees them. For a regression, a row's last column is the response."""
+
+    bias_unit: float  # about the largest bias of a fit that stays among the clean rows
+
+    def distance(self, rows: Floats) -> Floats:
+        """How far each row is from the clean mean, in RMS radii."""
+
+    def longest(self, ray: Ray, reach: float) -> float:
+        """The length at which a ray is ``reach`` radii from the clean mean."""
+
+    def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
+        """The most promising rays first, then random ones without end."""
+
+    def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
+        """A random neighbour of a ray. A ``size`` of 1 is a large change."""
+
+
+class Clusters:
+    """Rays from each fitted centre.
+
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+        The clean points.
+    truth : (n_clusters, n_features) array
+        The centres that bias is measured from.
+    fitted : (n_found, n_features) array
+        The centres that the method finds in the clean points.
+    """
+
+    def __init__(self, X: Floats, truth: Floats, fitted: Floats) -> None:
+        self._mean, self._radius = X.mean(axis=0), rms_radius(X) or 1.0
+        self.bias_unit = self._radius
+        labels, _ = nearest_centers(X, fitted)
+        self._offsets = X - fitted[labels]
+        self._spread = math.sqrt(np.square(self._offsets).sum(axis=1).mean()) or self._radius
+        # A centre that no point is nearest to may lie anywhere, even out of reach.
+        used = np.unique(labels)
+        self._centers = fitted[used]
+        self._errors = self._centers - truth[nearest_centers(self._centers, truth)[0]]
+        self._axes = np.array([_long_axis(self._offsets[labels == label]) for label in used])
+
+    def distance(self, rows: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(rows - self._mean, axis=1) / self._radius)
+
+    def longest(self, ray: Ray, reach: float) -> float:
+        return _exit_length(ray.origin - self._mean, ray.step, reach * self._radius)
+
+    def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
+        centers, errors, axes = self._centers, self._errors, self._axes
+        gaps = squared_distances(centers, centers) + np.diag(np.full(len(centers), np.inf))
+        to_neighbour = centers[gaps.argmin(axis=1)] - centers
+        most_wrong_first = np.argsort(-np.linalg.norm(errors, axis=1), kind="stable")
+        outward = centers - self._mean
+        # A pull along a centre's own error adds to that error in full, so it comes first.
+        for directions in (errors, outward, to_neighbour, axes, -axes, -outward, -to_neighbour):
+            for i in most_wrong_first:
+                if directions[i].any():
+                    yield Ray(centers[i], self._spread * _unit(directions[i]))
+        for center in itertools.cycle(centers):
+            yield Ray(center, self._spread * self._direction(rng))
+
+    def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
+        heading = _unit(ray.step)
+        aside = self._direction(rng)
+        aside = _unit(aside - (aside @ heading) * heading) if len(heading) > 1 else 0 * heading
+        return Ray(ray.origin, self._spread * _unit(heading + size * aside))
+
+    def _direction(self, rng: np.random.Generator) -> Floats:
+        """A random mixture of a few directions that matter: in many features, most others change nothing."""
+        i, j = rng.integers(len(self._centers), size=2)
+        parts = [
+            self._errors[i],
+            self._axes[i],
+            self._centers[j] - self._mean,
+            self._offsets[rng.integers(len(self._offsets))],
+            rng.standard_normal(len(self._mean)),
+        ]
+        return _unit(rng.standard_normal(len(parts)) ** 3 @ np.array([_unit(part) for part in parts]))
+
+
+class Hyperplane:
+    """Rays that leave a fitted regression up or down, from places of little and of much leverage.
+
+    Parameters
+    ----------
+    table : (n_points, n_features + 1) array
+        The clean features, then the response.
+    truth, fitted : (n_features + 1,) arrays
+        The coefficients that bias is measured from, and those that the method finds in the clean points.
+    """
+
+    LEVERAGES = (2.0, 0.0, 6.0, 1.0, 30.0, 1000.0)  # in standard deviations of the features
+
+    def __init__(self, table: Floats, truth: Floats, fitted: Floats) -> None:
+        X, y = table[:, :-1], table[:, -1]
+        self._fitted, self._error = fitted, fitted - truth
+        self._mean, self._radius = X.mean(axis=0), rms_radius(X) or 1.0
+        self._mean_response, self._deviation = float(y.mean()), float(y.std()) or 1.0
+        self._noise = float(np.std(y - fitted[0] - X @ fitted[1:])) or self._deviation
+        _, singular, axes = np.linalg.svd(X - self._mean, full_matrices=False)
+        varies = singular > 1e-12 * singular[0]
+        self._deviations = np.where(varies, singular / math.sqrt(len(X)), self._radius)
+        self._axes = axes
+        steepest = self._deviation / self._deviations.min()
+        self.bias_unit = math.hypot(*truth, self._deviation, steepest, *(steepest * self._mean))
+
+    def distance(self, rows: Floats) -> Floats:
+        """The larger of the features' distance and the response's, since their units differ."""
+        features = np.linalg.norm(rows[:, :-1] - self._mean, axis=1) / self._radius
+        return np.asarray(np.maximum(features, np.abs(rows[:, -1] - self._mean_response) / self._deviation))
+
+    def longest(self, ray: Ray, reach: float) -> float:
+        if self.distance(ray.origin[None])[0] > reach:
+            return 0.0
+        return _exit_length(ray.origin[-1:] - self._mean_response, ray.step[-1:], reach * self._deviation)
+
+    def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
+        # Slopes are least certain along the shortest axis, and a far mean levers the intercept.
+        known = [self._axes @ self._error[1:], np.eye(len(self._axes))[-1], self._axes @ self._mean]
+        directions = [_unit(direction) for direction in known[: len(self._axes)] if direction.any()]
+        for leverage, direction, side, sign in itertools.product(
+            self.LEVERAGES, directions, (1, -1), (1, -1)
+        ):
+            if leverage or side > 0:
+                yield self._ray(side * leverage * direction, sign)
+        while True:
+            direction = _unit(rng.standard_normal(len(self._axes)))
+            yield self._ray(math.exp(rng.uniform(-1, 4)) * direction, rng.choice([1, -1]))
+
+    def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
+        place = self._axes @ (ray.origin[:-1] - self._mean) / self._deviations
+        move = size * math.hypot(1, *place) * _unit(rng.standard_normal(len(place)))
+        return self._ray(place + move, np.sign(ray.step[-1]))
+
+    def _ray(self, place: Floats, sign: float) -> Ray:
+        """``place`` is in standard deviations along the features' principal axes."""
+        x = self._mean + (place * self._deviations) @ self._axes
+        # The step grows with the leverage, so that one length is about one tilt of the fit anywhere.
+        step = sign * self._noise * math.hypot(1, *(place / 2))
+        return Ray(np.append(x, self._fitted[0] + x @ self._fitted[1:]), np.append(0 * x, step))
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / (float(np.linalg.norm(vector)) or 1.0)
+
+
+def _long_axis(offsets: Floats) -> Floats:
+    return np.asarray(np.linalg.svd(offsets, full_matrices=False).Vh[0])
+
+
+def _exit_length(start: Floats, step: Floats, radius: float) -> float:
+    """The larger t with ‖start + t·step‖ = radius, or 0 if the ray never enters that ball."""
+    along, squared_step = float(start @ step), float(step @ step)
+    discriminant = along**2 + squared_step * (radius**2 - float(start @ start))
+    return max((math.sqrt(discriminant) - along) / squared_step, 0.0) if discriminant > 0 else 0.0

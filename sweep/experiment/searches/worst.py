@@ -1,0 +1,159 @@
+"""The outliers that give a fit its largest bias.
+
+Bias jumps where a mass wins a centre and falls where a method rejects it, so the search uses no
+derivatives. It surveys rays that leave the clean fit, and then lets the best few places compete: each
+climbs to the edge of its cliff and turns along it, and the weaker half drops out.
+"""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from algorithms.core.fit import Floats
+from sweep.experiment.searches.adversary import (
+    POINT_MASS,
+    Adversary,
+    Attack,
+    Target,
+    is_unbounded,
+    point_mass,
+)
+from sweep.experiment.searches.rays import Ray
+
+# Lengths along a ray are in spreads of a cluster, or of a regression's residuals.
+FIRST_LENGTHS = (1.0, 2.0, 4.0, 8.0, 32.0, 256.0)
+SURVEY_LENGTHS = (0.8, 8.0)
+SURVEY_SHARE = 0.4  # of the budget
+TURN_SIZES = (0.05, 0.8)
+# For each round: how many places climb, how often each turns, and how often it then moves along its ray.
+ROUNDS = ((8, 0, 2), (4, 2, 2), (2, 4, 1))
+LAST_ROUND = (1, 2, 1)  # repeated until the budget is spent
+
+
+def worst_outliers(target: Target, adversary: Adversary, count: int, enough: float | None = None) -> Attack:
+    """The ``count`` outliers with the largest bias that the adversary's budget of fits finds.
+
+    The result is a lower bound on the maximum bias. The search ends early at a fit that raises, and at a
+    bias above ``enough`` or, if that is None, at one that is unbounded.
+    """
+    search = _Search(target, adversary, count, enough)
+    with contextlib.suppress(_Finished):
+        search.run()
+    return search.worst
+
+
+class _Finished(Exception):
+    """The budget is spent, or the answer is known."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Probe:
+    """A place on a ray, with its bias. ``stride`` is the next change in the log of the length."""
+
+    ray: Ray
+    length: float
+    bias: float
+    stride: float = 0.4
+
+
+class _Search:
+    def __init__(self, target: Target, adversary: Adversary, count: int, enough: float | None) -> None:
+        self._target, self._adversary, self._count, self._enough = target, adversary, count, enough
+        self._rng = np.random.default_rng(adversary.seed)
+        self._fits_left = adversary.budget
+        self.worst = Attack(POINT_MASS, 0, np.empty((0, 0)), -math.inf)
+
+    def run(self) -> None:
+        """Search until ``_Finished`` is raised."""
+        for name, draw in self._adversary.models.items():
+            if self._adversary.allows(outliers := draw(self._count)):
+                self._attack(name, outliers)
+        leaders = self._survey()
+        for n_leaders, n_turns, n_moves in itertools.chain(ROUNDS, itertools.repeat(LAST_ROUND)):
+            leaders = [self._climb(probe, n_turns, n_moves) for probe in _best_first(leaders)[:n_leaders]]
+
+    def _survey(self) -> list[_Probe]:
+        """The best place that a few fits find on each of many rays."""
+        stop_at = self._fits_left - SURVEY_SHARE * self._adversary.budget
+        rays = self._rays_in_reach()
+        farthest = self._probe(next(rays), math.inf)
+        nearer = [self._probe(farthest.ray, length) for length in FIRST_LENGTHS if length < farthest.length]
+        leaders = _best_first([farthest, *nearer])[:1]
+        while self._fits_left > stop_at:
+            # Cliffs are about equally far along all rays, so one length follows a leader's.
+            followed = _best_first(leaders)[self._rng.integers(min(len(leaders), 5))]
+            lengths = followed.length * self._rng.lognormal(0, 0.3), self._log_uniform(*SURVEY_LENGTHS)
+            ray = next(rays)
+            leaders.append(_best_first([self._probe(ray, length) for length in lengths])[0])
+        return leaders
+
+    def _rays_in_reach(self) -> Iterator[Ray]:
+        return (ray for ray in self._adversary.terrain.rays(self._rng) if self._longest(ray) > 0)
+
+    def _climb(self, probe: _Probe, n_turns: int, n_moves: int) -> _Probe:
+        for _ in range(n_turns):
+            probe = self._turn(probe)
+        for _ in range(n_moves):
+            probe = self._move(probe)
+        return probe
+
+    def _move(self, probe: _Probe) -> _Probe:
+        """One step along the ray. Failures halve the stride, which closes in on a cliff's edge."""
+        stride = -abs(probe.stride) if self._is_at_reach(probe) else probe.stride
+        moved = self._probe(probe.ray, probe.length * math.exp(stride))
+        if moved.bias > probe.bias:
+            return replace(moved, stride=stride)
+        fell_off = moved.bias < probe.bias * math.exp(-abs(stride))
+        outward = fell_off or stride < 0  # a gentle descent outward means that the top lies inward
+        return replace(probe, stride=abs(stride) / 2 if outward else -abs(stride) / 2)
+
+    def _turn(self, probe: _Probe) -> _Probe:
+        """Try a neighbouring ray, and look once more for its cliff, which may be nearer or farther."""
+        size = self._log_uniform(*TURN_SIZES)
+        ray = self._adversary.terrain.turned(probe.ray, size, self._rng)
+        if not self._longest(ray) > 0:
+            return probe
+        turned = self._probe(ray, math.inf if self._is_at_reach(probe) else probe.length)
+        if turned.bias <= probe.bias and not self._is_at_reach(probe):
+            sign = -1 if turned.bias < 0.9 * probe.bias else 1
+            turned = self._probe(ray, probe.length * math.exp(sign * size * self._rng.uniform(0.1, 0.6)))
+        if turned.bias <= probe.bias:
+            return probe
+        return replace(turned, stride=max(size / 3, abs(probe.stride)))
+
+    def _probe(self, ray: Ray, length: float) -> _Probe:
+        length = min(length, self._longest(ray))
+        return _Probe(ray, length, self._attack(POINT_MASS, point_mass(ray.at(length), self._count)))
+
+    def _attack(self, model: str, outliers: Floats) -> float:
+        attack = self._target.attack(model, self._count, outliers)
+        self._fits_left -= 1
+        if attack.bias > self.worst.bias:
+            self.worst = attack
+            if self._settles(attack):
+                raise _Finished
+        if not self._fits_left:
+            raise _Finished
+        return attack.bias
+
+    def _settles(self, attack: Attack) -> bool:
+        if self._enough is not None:
+            return attack.bias > self._enough
+        return attack.bias == math.inf or is_unbounded(attack, self._adversary.terrain)
+
+    def _longest(self, ray: Ray) -> float:
+        return self._adversary.terrain.longest(ray, self._adversary.reach)
+
+    def _is_at_reach(self, probe: _Probe) -> bool:
+        return probe.length >= self._longest(probe.ray)
+
+    def _log_uniform(self, low: float, high: float) -> float:
+        return math.exp(self._rng.uniform(math.log(low), math.log(high)))
+
+
+def _best_first(probes: list[_Probe]) -> list[_Probe]:
+    return sorted(probes, key=lambda probe: -probe.bias)
