@@ -16,6 +16,9 @@ from .factorisation.svd import svd_kmeans as svd_kmeans
 from .fuzzy.cmeans import context_clustering as context_clustering
 from .fuzzy.cmeans import fuzzy_cmeans as fuzzy_cmeans
 from .fuzzy.cmeans import noise_clustering as noise_clustering
+from .gaussian.methods import rimle as rimle
+from .gaussian.methods import t_mixture as t_mixture
+from .gaussian.methods import tclust as tclust
 from .graph.spectral import spectral_clustering as spectral_clustering
 from .kernel_methods.ellipsoid import ellipsoidal_trimming as ellipsoidal_trimming
 from .kernel_methods.fuzzy import kernel_fuzzy_cmeans as kernel_fuzzy_cmeans

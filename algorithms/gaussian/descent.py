@@ -1,0 +1,123 @@
+"""From a start to a local optimum: weigh the points, refit the clusters, bound their eigenvalues, repeat."""
+
+import math
+
+import numpy as np
+
+from algorithms.core.compiled import compiled
+from algorithms.core.eigen import bound_ratio
+from algorithms.core.fit import Floats
+from algorithms.gaussian.ellipsoids import refit
+from algorithms.gaussian.likelihoods import (
+    STUDENT,
+    TRIMMED,
+    Likelihood,
+    Mixture,
+    assign_and_trim,
+    better_df,
+    log_densities,
+    posteriors,
+)
+
+SHORTEST_LEAP, LONGEST_LEAP = 1.2, 64.0  # in steps
+
+
+@compiled
+def descend(
+    mixture: Mixture,
+    state: Floats,
+    columns: Floats,
+    likelihood: Likelihood,
+    max_iter: int,
+    tol: float,
+    move: bool,
+) -> tuple[float, int, bool]:
+    """Fit ``mixture`` to ``state``, and improve the two in turn. The centres stay unless ``move``.
+
+    ``state`` holds each cluster's n weights, then the sizes of the clusters and of the noise. Returns the
+    objective, the number of steps, and whether the last one gained at most ``tol`` for each point.
+
+    EM creeps where clusters overlap, so after every three steps it tries a leap along the path of its
+    states (SQUAREM: Varadhan and Roland, 2008). A leap that does not lower the objective is taken back.
+    """
+    k, n = len(mixture.df), columns.shape[1]
+    weights, sizes, distances = state[: k * n].reshape(k, n), state[k * n :], np.empty((k, n))
+    leaps = likelihood.kind != TRIMMED
+    path = np.empty((3, len(state) if leaps else 0))
+    objective, n_iter, n_recorded, leaping = math.inf, 0, 0, False
+    while n_iter < max_iter:
+        _maximise(mixture, weights, sizes, columns, likelihood, move)
+        reached = _expect(mixture, weights, sizes, columns, likelihood, distances, leaping)
+        if leaping and not reached < objective:
+            _copy(path[2], state)
+            leaping = False
+            continue
+        n_iter += 1
+        if abs(objective - reached) <= tol * n and not leaping:
+            return reached, n_iter, True
+        objective, leaping = reached, False
+        if leaps and n_iter < max_iter:
+            _copy(state, path[n_recorded])
+            n_recorded = (n_recorded + 1) % 3
+            leaping = n_recorded == 0 and _leap(path, state, k * n)
+    return objective, n_iter, False
+
+
+@compiled(inline="always")
+def _maximise(
+    mixture: Mixture, weights: Floats, sizes: Floats, columns: Floats, likelihood: Likelihood, move: bool
+) -> None:
+    refit(mixture.ellipsoids, columns, weights, sizes, move)
+    bound_ratio(mixture.ellipsoids.variances, sizes, likelihood.ratio, likelihood.least_variance)
+    total = 0.0
+    for size in sizes:
+        total += size
+    for i in range(len(sizes)):
+        mixture.log_shares[i] = math.log(sizes[i] / total)
+
+
+@compiled(inline="always")
+def _expect(
+    mixture: Mixture,
+    weights: Floats,
+    sizes: Floats,
+    columns: Floats,
+    likelihood: Likelihood,
+    distances: Floats,
+    leaping: bool,
+) -> float:
+    log_densities(mixture, columns, distances, weights)
+    if likelihood.kind == TRIMMED:
+        return assign_and_trim(weights, likelihood.n_kept, sizes)
+    objective = posteriors(weights, mixture.log_shares, likelihood, sizes)
+    if likelihood.kind == STUDENT:
+        p, n = columns.shape
+        for i in range(len(weights)):
+            df = mixture.df[i]
+            if likelihood.estimates_df and not leaping:  # taking a leap back must restore everything
+                df = mixture.df[i] = better_df(df, p, weights[i], distances[i])
+            for j in range(n):
+                weights[i, j] *= (df + p) / (df + distances[i, j])
+    return objective
+
+
+@compiled(inline="always")
+def _leap(path: Floats, state: Floats, n_weights: int) -> bool:
+    """Extrapolate three successive states, unless they are settling quickly by themselves."""
+    speed = turn = 0.0
+    for j in range(n_weights):
+        speed += (path[1, j] - path[0, j]) ** 2
+        turn += (path[2, j] - 2 * path[1, j] + path[0, j]) ** 2
+    if not speed > SHORTEST_LEAP**2 * turn:
+        return False
+    length = min(math.sqrt(speed / turn), LONGEST_LEAP)
+    for j in range(len(state)):
+        step, bend = path[1, j] - path[0, j], path[2, j] - 2 * path[1, j] + path[0, j]
+        state[j] = max(path[0, j] + 2 * length * step + length**2 * bend, 1e-3 * path[2, j])
+    return True
+
+
+@compiled
+def _copy(source: Floats, target: Floats) -> None:
+    for j in range(len(source)):  # a slice assignment takes seconds to compile
+        target[j] = source[j]
