@@ -1,8 +1,12 @@
 """However a table was saved, it gives the same arrays or a message that names the cause."""
 
+import gzip
 import re
+import unicodedata
+from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -71,6 +75,7 @@ SAVINGS = {
     "Windows": GERMAN.replace("\n", "\r\n").encode("cp1252"),
     "space before quotes": CSV.replace(",", ", ").replace("a,  b", "a, b"),
     "UTF-16": CSV.encode("utf-16"),
+    "Mac Roman": CSV.encode("mac-roman"),
     "old Mac": CSV.replace("\n", "\r"),
     "title": "Survey, second wave\nYear,2024\n\n" + CSV,
     "padded title": "Survey;;;\n;;;\n" + GERMAN + ";;;\n",
@@ -182,6 +187,71 @@ def test_a_class_whose_rows_are_all_dropped_is_gone(read):
     assert (data.class_names, data.labels.tolist()) == (("x", "z"), [0, 1, 1])
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names", "classes"),
+    [
+        ("cp1250", ("délka", "šířka"), ("červená", "žlutá")),
+        ("cp1250", ("długość", "b"), ("Kraków", "Łódź")),
+        ("mac-roman", ("durée", "b"), ("hiver", "été")),
+        ("cp1252", ("sépale", "espèce"), ("x", "y")),
+        ("cp1252", ("año", "m²"), ("x", "y")),
+        ("utf-32", ("Länge", "b"), ("x", "y")),
+    ],
+)
+def test_letters_are_kept_in_each_encoding(read, encoding, names, classes):
+    text = "{};{};k\n".format(*names) + "1,5;2;{}\n7,5;3;{}\n".format(*classes) * 30
+    data = read(text.encode(encoding), label="k")
+    assert (data.feature_names, data.class_names) == (names, classes)
+
+
+def test_a_gzipped_file_an_ods_sheet_and_a_frame_give_the_same(read):
+    assert_clean(read(gzip.compress(GERMAN.encode()), "data.csv.gz", label="kind"))
+    assert_clean(read_dataset(FRAME.convert_dtypes().set_axis(["r"] * 120), label="kind"))
+    sheet = read(lambda path: FRAME.iloc[:9, :3].to_excel(path, index=False), "data.ods")
+    np.testing.assert_allclose(sheet.X, X[:9], rtol=1e-14)
+
+
+def test_a_formatted_empty_cell_and_a_failed_formula_do_not_stop_a_workbook(read):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], [1.5, 2], ["#DIV/0!", 3], [4.5, 1]]:
+        book.active.append(row)
+    book.active["XFD1"].font = openpyxl.styles.Font(bold=True)
+    assert read(book.save, "data.xlsx", missing="drop").X.tolist() == [[1.5, 2], [4.5, 1]]
+    assert read("a,b\n1.5,2\n#DIV/0!,3\n", missing="drop").X.tolist() == [[1.5, 2]]
+
+
+def test_parquet_decimals_are_numbers(read):
+    frame = pd.DataFrame({"a": [Decimal("1.234"), None, Decimal("-2.500")], "b": [1.0, 7.0, 2.0]})
+    assert read(frame.to_parquet, "data.parquet", missing="drop").X.tolist() == [[1.234, 1], [-2.5, 2]]
+
+
+def test_a_class_is_one_however_its_accents_are_composed(read):
+    data = read(f"a,k\n1.5,Adélie\n2,{unicodedata.normalize('NFD', 'Adélie')}\n0,x\n", label="k")
+    assert (data.class_names, data.labels.tolist()) == (("Adélie", "x"), [0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("noise", "labels", "names"),
+    [
+        ((), [0, 1, -1, 2, 1], ("0", "2", "Junk")),
+        (0, [-1, 0, -1, 1, 0], ("2", "Junk")),
+        (["0.0", "junk"], [-1, 0, -1, -1, 0], ("2",)),
+    ],
+)
+def test_noise_and_minus_one_are_known_outliers_and_no_class(read, noise, labels, names):
+    data = read("a,k\n.5,0\n3,2\n1,-1\n7,Junk\n2,2\n", label="k", noise=noise)
+    assert (data.labels.tolist(), data.class_names, data.n_clusters) == (labels, names, len(names))
+
+
+def test_rows_draws_the_same_rows_each_time_and_keeps_a_rare_class(read):
+    text = CSV + "1.5,2,3,rare\n"
+    data = read(text, label="kind", rows=10)
+    assert len(data.X) == 10 and set(data.labels) == {0, 1, 2, 3}
+    np.testing.assert_array_equal(data.X, read(text, label="kind").X[data.row_numbers - 2])
+    np.testing.assert_array_equal(data.X, read(text, label="kind", rows=10).X)
+    assert len(read(text, label="kind", rows=1000).X) == 121
+
+
 LONG = "a,b\n" + "1.5,2\n" * 150
 
 
@@ -225,6 +295,8 @@ LONG = "a,b\n" + "1.5,2\n" * 150
         (CSV, {"columns": "count"}, "columns must be a list of column names"),
         (CSV, {"columns": ["count"], "ignore": ["kind"]}, "not both"),
         (CSV, {"label": "kind", "n_clusters": 2}, "3 classes"),
+        (CSV, {"label": "kind", "noise": "junk"}, "noise is 'junk', which is no row's class"),
+        (LONG, {"noise": 0}, "Set label too"),
         (CSV, {"sheet": "first"}, "sheet does not apply to text files"),
         (CSV.encode("cp1252"), {"encoding": "utf-8"}, "not text in utf-8"),
         (CSV, {"encoding": "latin-99"}, "unknown encoding"),

@@ -76,9 +76,21 @@ def _class_key(cell: str, decimal: Mark) -> tuple[float, str, str]:
     """Sorts classes alike however the file was saved; 2, 2.0 and 2,0 are one class."""
     value = as_float(cell, decimal)
     if np.isnan(value):
-        return np.inf, folded(cell), cell
+        return np.inf, folded(cell), unicodedata.normalize("NFC", cell)
     name = cell if abs(value) >= 2**53 else repr(value + 0.0).removesuffix(".0")
     return value, name, name
+
+
+def noise_classes(noise: Iterable[object], names: tuple[str, ...]) -> list[int]:
+    """The positions in ``names`` of the classes that mark known outliers: -1, and those in ``noise``."""
+    positions = {folded(name): position for position, name in enumerate(names)}
+    found = [positions["-1"]] if "-1" in positions else []
+    for value in noise:
+        key = _class_key(str(value).strip(), ".")[1]
+        if key not in positions:
+            raise SweepError(f"noise is {value!r}, which is no row's class. {suggestion(value, names)}")
+        found.append(positions[key])
+    return found
 
 
 def check_spelling(column: pd.Series, labels: Labels, names: tuple[str, ...]) -> None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
+import pandas as pd
 
 from algorithms.core.checks import LARGEST_VALUE, Count, Rule, checked, whole_number
 from algorithms.core.fit import Floats, Labels
@@ -16,6 +19,7 @@ from sweep.experiment.data.columns import (
     check_spelling,
     find_column,
     looks_like_row_number,
+    noise_classes,
 )
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.tabular.formats import read_table
@@ -33,6 +37,11 @@ Names = Annotated[
 Flag = Annotated[bool, Rule("true or false", lambda v: isinstance(v, bool))]
 Character = Annotated[str, Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)]
 Missing = Literal["error", "drop"]
+Class = str | int | float
+Classes = Annotated[
+    Class | Sequence[Class],
+    Rule("a class or a list of classes", lambda v: all(isinstance(c, str | Real) for c in _as_list(v))),
+]
 
 
 @contextmanager
@@ -47,13 +56,15 @@ def reported(prefix: str = "") -> Iterator[None]:
 @reported()
 @checked
 def read_dataset(
-    path: str | Path,
+    path: str | Path | pd.DataFrame,
     *,
     label: Text | None = None,
+    noise: Classes = (),
     columns: Names | None = None,
     ignore: Names = (),
     n_clusters: Count | None = None,
     missing: Missing = "error",
+    rows: Count | None = None,
     sheet: Text | None = None,
     skip: Annotated[int, whole_number(0)] = 0,
     header: Flag | None = None,
@@ -61,16 +72,28 @@ def read_dataset(
     decimal: Mark | None = None,
     encoding: Text | None = None,
 ) -> Dataset:
-    """A CSV, TSV, Excel, Parquet or NumPy file with one row for each point.
+    """A text, spreadsheet, Parquet or NumPy file, or a DataFrame, with one row for each point.
 
     label: the column of true classes. Without one, give ``n_clusters``.
+    noise: the class or classes whose rows are known outliers. They get the label -1.
     columns: the features. By default, all but the label and those in ``ignore``.
     missing: "drop" leaves out each row that lacks a feature or its label.
+    rows: how many rows to draw, the same ones each time. By default, all.
     sheet, skip, header, separator, decimal, encoding: needed only where the file does not tell.
     """
-    with reported(f"{path}: "):
-        table = read_table(Path(path), Layout(sheet, skip, header, separator, decimal, encoding))
-        return dataset_from(table, label, columns, ignore, n_clusters, missing)
+    with opened(path, Layout(sheet, skip, header, separator, decimal, encoding)) as table:
+        return dataset_from(table, label, columns, ignore, n_clusters, missing, noise=noise, rows=rows)
+
+
+@contextmanager
+def opened(source: str | Path | pd.DataFrame, layout: Layout) -> Iterator[Table]:
+    """The table of a file or a frame. Errors in reading it, and in the block, start with the file's name."""
+    if isinstance(source, pd.DataFrame):
+        with reported("the DataFrame: "):
+            yield read_table(source, layout)
+    else:
+        with reported(f"{source}: "):
+            yield read_table(Path(source), layout)
 
 
 def dataset_from(
@@ -80,20 +103,46 @@ def dataset_from(
     ignore: Sequence[str],
     n_clusters: int | None,
     missing: Missing,
+    *,
+    noise: Class | Sequence[Class] = (),
+    rows: int | None = None,
 ) -> Dataset:
     cells = table.cells
     label = None if label is None else find_column(label, cells.columns)
     features = _choose_features(list(cells.columns), label, columns, ignore)
-    X = np.stack([_feature(table, name, asked_for=columns is not None) for name in features]).T
+    X = np.stack([feature_values(table, name, asked_for=columns is not None) for name in features]).T
     check_no_summary(cells, X)
     gaps = np.isnan(X)
     if label is not None:
         gaps = np.column_stack([gaps, as_classes(cells[label], table.decimal)[0] < 0])
-    complete = _complete_rows(table, gaps, [*features, label], missing)
-    labels, class_names = _classes(table, label, complete)
-    X = np.ascontiguousarray(X if complete.all() else X[complete])
-    n_clusters = count_clusters(n_clusters, len(class_names), len(X))
-    return Dataset(X, labels, n_clusters=n_clusters, feature_names=tuple(features), class_names=class_names)
+    used = np.flatnonzero(_complete_rows(table, gaps, [*features, label], missing))
+    labels, class_names = _classes(table, label, used, _as_list(noise))
+    if rows is not None and rows < len(used):
+        drawn = _draw_rows(len(used), rows, labels)
+        used, labels = used[drawn], None if labels is None else labels[drawn]
+    return Dataset(
+        np.ascontiguousarray(X if len(used) == len(X) else X[used]),
+        labels,
+        n_clusters=count_clusters(n_clusters, len(class_names), len(used)),
+        feature_names=tuple(features),
+        class_names=class_names,
+        row_numbers=cells.index.to_numpy(dtype=np.int64)[used],
+    )
+
+
+def _as_list(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _draw_rows(n_rows: int, count: int, labels: Labels | None) -> Labels:
+    """Positions in order, with at least one row of every class."""
+    order = np.random.default_rng(0).permutation(n_rows)
+    if labels is not None:
+        firsts = np.unique(labels[order], return_index=True)[1]
+        if len(firsts) > count:
+            raise SweepError(f"rows is {count}, too few for {len(firsts)} classes.")
+        order = np.concatenate([order[firsts], np.delete(order, firsts)])
+    return np.sort(order[:count])
 
 
 def _choose_features(
@@ -115,7 +164,8 @@ def _choose_features(
     return features
 
 
-def _feature(table: Table, name: str, *, asked_for: bool) -> Floats:
+def feature_values(table: Table, name: str, *, asked_for: bool) -> Floats:
+    """A column as numbers, NaN at a gap. Unless it was ``asked_for``, one of row numbers is refused."""
     column = table.cells[name]
     if holds_words(column):
         examples = column.dropna()
@@ -129,7 +179,8 @@ def _feature(table: Table, name: str, *, asked_for: bool) -> Floats:
             f"{advice}."
         )
     values = as_numbers(column, table.decimal)
-    for at in np.flatnonzero(np.abs(values) >= LARGEST_VALUE)[:1]:
+    if (too_large := np.abs(values) >= LARGEST_VALUE).any():
+        at = too_large.argmax()
         raise SweepError(
             f"row {column.index[at]}, column {name!r} holds {values[at]}. "
             f"Values must be finite and below {LARGEST_VALUE:g}: correct the cell or delete the row."
@@ -146,8 +197,8 @@ def _complete_rows(table: Table, gaps: np.ndarray, names: list[str | None], miss
     """Which rows have no gap. ``gaps`` has a column for each name."""
     if not gaps.any():
         return np.ones(len(gaps), dtype=bool)
-    for column in np.flatnonzero(gaps.all(axis=0))[:1]:
-        raise SweepError(f"column {names[column]!r} is empty. Fill it in, or list it in ignore.")
+    if (empty := gaps.all(axis=0)).any():
+        raise SweepError(f"column {names[empty.argmax()]!r} is empty. Fill it in, or list it in ignore.")
     complete = ~gaps.any(axis=1)
     if missing == "error" or not complete.any():
         row, column = np.unravel_index(gaps.argmax(), gaps.shape)
@@ -161,14 +212,23 @@ def _complete_rows(table: Table, gaps: np.ndarray, names: list[str | None], miss
     return np.asarray(complete)
 
 
-def _classes(table: Table, label: str | None, rows: np.ndarray) -> tuple[Labels | None, tuple[str, ...]]:
+def _classes(
+    table: Table, label: str | None, rows: Labels, noise: list[object]
+) -> tuple[Labels | None, tuple[str, ...]]:
+    """The labels of ``rows``, -1 for a known outlier, and the names of the other classes."""
     if label is None:
+        if noise:
+            raise SweepError("noise names classes of the label column. Set label too.")
         return None, ()
-    column = table.cells[label][rows]
+    column = table.cells[label].iloc[rows]
     labels, names = as_classes(column, table.decimal)
     if len(names) == len(labels) > 1:
         raise SweepError(
             f"column {label!r} differs in every row, so it holds no classes. Set label to another."
         )
     check_spelling(column, labels, names)
-    return labels, names
+    is_class = ~np.isin(np.arange(len(names)), noise_classes(noise, names))
+    if not is_class.any():
+        raise SweepError(f"every row of column {label!r} is marked as noise, so no class is left.")
+    renumbered = np.where(is_class, np.cumsum(is_class) - 1, -1)
+    return renumbered[labels], tuple(compress(names, is_class))

@@ -1,41 +1,57 @@
 """CSV, TSV and other text. The top rows settle the layout, and pandas reads the rest in one pass."""
 
-import codecs
+import bz2
 import csv
+import gzip
 import io
-import math
+import lzma
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
+import chardet
+import clevercsv
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from sweep.errors import SweepError
 from sweep.experiment.data.tabular.header import TOP_ROWS, Row, find_header
 from sweep.experiment.data.tabular.numbers import decimal_mark, is_number
-from sweep.experiment.data.tabular.table import Layout, Table, check_shape, tidy_table
+from sweep.experiment.data.tabular.table import (
+    MOST_BYTES,
+    Layout,
+    Table,
+    check_bytes,
+    check_shape,
+    tidy_table,
+)
 
-SEPARATORS = ("\t", ";", "|", ",", " ")  # in order of preference: 5,1;3,5 is two numbers, not three
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # likewise: nearly any bytes are valid Windows-1252
-PIECE_BYTES = 65_536
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SEPARATORS = ["\t", ";", "|", ",", " "]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "mac-roman"]
 ADVICE = "Set encoding, or save it as CSV in UTF-8, .xlsx, .parquet or .npy."
 NO_MARK = "\x01"  # as pandas' decimal mark, it leaves 1.234 as text until the whole column is known
+# Before 3.1, pandas gets a number's last digit wrong unless it is asked not to.
+EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def read_text(path: Path, layout: Layout) -> Table:
-    content = _as_utf8(path.read_bytes(), layout.encoding)
-    stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    check_bytes(len(content), "unpacked, its first part")
+    content = _as_utf8(content, layout.encoding)
+    stream = _lines(content)
     skipped = sum(len(line.encode()) for line in islice(stream, layout.skip))
     lines = list(islice(stream, TOP_ROWS))
     separator = layout.separator or _separator(lines)
     top, ends = _records(lines, separator)
     width = max(map(len, top), default=0)
-    check_shape(_count_lines(content), width)
+    check_shape(content.count(b"\n") or content.count(b"\r"), width)
     names, start = find_header(top, layout.header, layout.skip)
     decimal = layout.decimal or decimal_mark(cell for row in top[start:] for cell in row)
 
@@ -51,35 +67,39 @@ def read_text(path: Path, layout: Layout) -> Table:
     body.index += first_row
     names = _uncommented(names, separator)
     _check_named(body, names)
-    return tidy_table(body, names, decimal)
+
+    def as_written() -> pd.DataFrame:
+        rows = enumerate(_split(_lines(content[offset:]), separator), start=first_row)
+        kept = {number: row for number, row in rows if len(row) > 1 or any(row)}
+        return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object)
+
+    return replace(tidy_table(body, names, decimal, as_written), separator=separator)
+
+
+def _telling_part(content: bytes) -> bytes:
+    """The words that are not ASCII. Among a table's digits, French letters would pass for Czech ones."""
+    if b"\0" in content:  # UTF-16 cannot be cut into words byte by byte
+        return content
+    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(content)), 2000))
+    words = dict.fromkeys(filterfalse(bytes.isascii, re.findall(rb"[A-Za-z\x80-\xff]+", lines)))
+    return b"".join(word + b" " for word in words)
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> bytes:
-    if encoding or not content.isascii():
-        encoding = encoding or _encoding(content)
-        stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
-        pieces = iter(partial(stream.read, PIECE_BYTES), "")  # quicker than one huge string
-        try:
-            content = b"".join(map(str.encode, pieces)).removeprefix(codecs.BOM_UTF8)
-        except UnicodeError as error:
-            raise SweepError(f"it is not text in {encoding}. {ADVICE}") from error
-    if b"\0" in content:
+    encoding = (
+        encoding or chardet.detect(_telling_part(content), include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    )
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise SweepError(f"it is not text in {encoding}. {ADVICE}") from error
+    if "\0" in text:
         raise SweepError(f"it is not text. {ADVICE}")
-    return content
+    return text.encode()
 
 
-def _encoding(content: bytes) -> str:
-    """Judged by whole lines from the first byte beyond ASCII, since a long file takes long to judge."""
-    first = int((np.frombuffer(content, np.uint8) > 127).argmax())
-    end = content.find(b"\n", first + PIECE_BYTES)
-    sample = content[first:end] if end > 0 else content[first:]
-    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
-    return min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
-
-
-def _count_lines(content: bytes) -> int:
-    codes = np.frombuffer(content, np.uint8)
-    return int(np.count_nonzero(codes == ord("\n" if b"\n" in content else "\r")))
+def _lines(content: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
 
 
 def _split(lines: Iterable[str], separator: str) -> Any:
@@ -100,17 +120,22 @@ def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """Among those that split most rows, the one that leaves most digits in cells that are numbers."""
-    sample = [line[:2000] for line in lines if line.strip()][-20:]
+    """Judged by the lower rows, which a title does not reach. A comma if there is only one column."""
+    sample = [line[:2000].rstrip("\r\n") for line in lines if line.strip()][-20:]
+    digits = {
+        mark: _digits_in_numbers(sample, mark)
+        for mark in SEPARATORS
+        if 2 * sum(len(row) > 1 for row in _split(sample, mark)) > len(sample)
+    }
+    # CleverCSV alone would cut "1,5 2,5" or "Doe, Jo;1.5" at the commas, and so through the numbers.
+    candidates = [mark for mark, count in digits.items() if count == max(digits.values())]
+    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=candidates) if candidates else None
+    return (dialect and dialect.delimiter) or next(iter(candidates), ",")
 
-    def score(separator: str) -> tuple[int, bool]:
-        rows = list(_split(sample, separator))
-        if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
-            return -1, separator == ","
-        numbers = [cell for row in rows for cell in row if is_number(cell.strip())]
-        return sum(map(str.isdigit, "".join(numbers))), False
 
-    return max(SEPARATORS, key=score)
+def _digits_in_numbers(lines: list[str], separator: str) -> int:
+    numbers = [cell for row in _split(lines, separator) for cell in row if is_number(cell.strip())]
+    return sum(map(str.isdigit, "".join(numbers)))
 
 
 def _parse(content: bytes, offset: int, separator: str, decimal: str, width: int) -> pd.DataFrame:
@@ -127,6 +152,7 @@ def _parse(content: bytes, offset: int, separator: str, decimal: str, width: int
         skip_blank_lines=False,  # so that rows keep their numbers
         keep_default_na=False,
         na_values=[""],
+        **EXACT,
     )
     source.seek(offset)
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -148,8 +174,9 @@ def _uncommented(names: Row, separator: str) -> Row:
 def _check_named(body: pd.DataFrame, names: Row) -> None:
     """A cell past the last name means that a stray separator has shifted its row."""
     n_named = max((position + 1 for position, name in enumerate(names) if name), default=body.shape[1])
-    for row in body.index[body.iloc[:, n_named:].notna().any(axis="columns")][:1]:
+    shifted = body.index[body.iloc[:, n_named:].notna().any(axis="columns")]
+    if len(shifted):
         raise SweepError(
-            f"row {row} has more cells than the header's {n_named}. Name every column, row names too, "
+            f"row {shifted[0]} has more cells than the header's {n_named}. Name every column, row names too, "
             "put quotes around cells that hold the separator, or set separator."
         )

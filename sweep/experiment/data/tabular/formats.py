@@ -16,7 +16,7 @@ from sweep.experiment.data.tabular.delimited import read_text
 from sweep.experiment.data.tabular.header import TOP_ROWS, find_header
 from sweep.experiment.data.tabular.table import Layout, Table, check_bytes, check_shape, tidy_table
 
-MOST_WORKBOOK_BYTES = 200_000_000  # unpacked; Excel files are slow to read
+MOST_WORKBOOK_BYTES = 200_000_000  # unpacked
 
 
 class SeveralSheets(SweepError):
@@ -25,32 +25,38 @@ class SeveralSheets(SweepError):
     largest: str
 
 
-def read_table(path: Path, layout: Layout) -> Table:
+def read_table(source: Path | pd.DataFrame, layout: Layout) -> Table:
     """By the file's suffix; any that is not known here is taken for text."""
-    if not path.is_file():
-        raise SweepError("it is not a file." if path.exists() else "there is no such file.")
-    check_bytes(path.stat().st_size)
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip"):
-        raise SweepError(f"{suffix} files are not read. Save the table as .xlsx or .csv.")
-    kind, read, options = FORMATS.get(suffix, TEXT)
+    kind, read, options = FRAME if isinstance(source, pd.DataFrame) else _format_of(source)
     for field in fields(layout):
         if field.name not in options and getattr(layout, field.name) != field.default:
             raise SweepError(f"{field.name} does not apply to {kind} files. Leave it out.")
     try:
-        return read(path, layout)
+        return read(source, layout)
     except SweepError:
         raise
     except Exception as error:  # each library has its own ways to fail on a damaged file
         raise SweepError(f"it cannot be read as {kind}: {error}") from error
 
 
-def _read_excel(path: Path, layout: Layout) -> Table:
-    check_bytes(_unpacked_bytes(path), "unpacked, it", MOST_WORKBOOK_BYTES)
-    # openpyxl warns of styles and extensions that it does not know, which do not touch the values.
-    with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="openpyxl") as workbook:
+def _format_of(path: Path) -> "Format":
+    if not path.is_file():
+        raise SweepError("it is not a file." if path.exists() else "there is no such file.")
+    check_bytes(path.stat().st_size)
+    suffix = path.suffix.lower()
+    if suffix in (".numbers", ".zip"):
+        raise SweepError(f"{suffix} files are not read. Save the table as .xlsx or .csv.")
+    return FORMATS.get(suffix, TEXT)
+
+
+def _read_workbook(path: Path, layout: Layout) -> Table:
+    if zipfile.is_zipfile(path):
+        check_bytes(_unpacked_bytes(path), "unpacked, it", MOST_WORKBOOK_BYTES)
+    # calamine warns pandas of a default for merged cells, which does not touch the values.
+    with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="calamine") as workbook:
         grid = _sheet(workbook, layout.sheet).iloc[layout.skip :]
-    top = [[str(cell).strip() for cell in row] for row in grid.head(TOP_ROWS).fillna("").to_numpy()]
+    check_shape(*grid.shape)
+    top = [[str(cell).strip() for cell in row] for row in grid.head(TOP_ROWS).to_numpy(na_value="")]
     names, start = find_header(top, layout.header, layout.skip)
     body = grid.iloc[start:]
     body = body.mask(body == "").infer_objects().set_axis(body.index + 1)
@@ -64,9 +70,7 @@ def _sheet(workbook: pd.ExcelFile, name: str | None) -> pd.DataFrame:
     names = [sheet for sheet in workbook.sheet_names if name in (None, sheet)]
     if not names:
         raise SweepError(f"it has no sheet {name!r}. {suggestion(name, workbook.sheet_names)}")
-    for sheet in names:
-        check_shape(workbook.book[sheet].max_row or 0, workbook.book[sheet].max_column or 0)
-    grids = workbook.parse(names, header=None, dtype=object, na_filter=False)
+    grids = pd.read_excel(workbook, names, header=None, dtype=object, na_filter=False)
     used = {sheet: grid.size for sheet, grid in grids.items() if grid.size}
     if len(used) > 1:
         error = SeveralSheets(f"it has the sheets {', '.join(map(repr, used))}. Set sheet to one of them.")
@@ -79,8 +83,20 @@ def _read_parquet(path: Path, layout: Layout) -> Table:
     metadata = pyarrow.parquet.read_metadata(path)
     check_shape(metadata.num_rows, metadata.num_columns)
     # Without pandas' metadata, a saved index is a column like any other, and is not lost.
-    frame = pd.read_parquet(path, to_pandas_kwargs={"ignore_metadata": True})
-    return tidy_table(frame.set_axis(range(1, len(frame) + 1)), list(frame.columns), layout.decimal)
+    stored = pyarrow.parquet.read_table(path)
+    frame = stored.to_pandas(ignore_metadata=True).set_axis(range(1, len(stored) + 1))
+
+    def as_written() -> pd.DataFrame:
+        typed = stored.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype)
+        return typed.set_axis(frame.index).set_axis(range(frame.shape[1]), axis="columns")
+
+    return tidy_table(frame, list(frame.columns), layout.decimal, as_written)
+
+
+def _read_frame(frame: pd.DataFrame, layout: Layout) -> Table:
+    """Rows are numbered by their position, from 0. The index is no column."""
+    check_shape(*frame.shape)
+    return tidy_table(frame.reset_index(drop=True), list(frame.columns), layout.decimal)
 
 
 def _read_npy(path: Path, layout: Layout) -> Table:
@@ -115,13 +131,13 @@ def _unpacked_bytes(path: Path) -> int:
 
 
 # name, reader, the fields of Layout that it takes
-Format = tuple[str, Callable[[Path, Layout], Table], tuple[str, ...]]
+Format = tuple[str, Callable[[Any, Layout], Table], tuple[str, ...]]
 TEXT: Format = ("text", read_text, ("skip", "header", "separator", "decimal", "encoding"))
-EXCEL: Format = ("Excel", _read_excel, ("sheet", "skip", "header", "decimal"))
+FRAME: Format = ("DataFrame", _read_frame, ("decimal",))
+WORKBOOK: Format = ("spreadsheet", _read_workbook, ("sheet", "skip", "header", "decimal"))
 PARQUET: Format = ("Parquet", _read_parquet, ("decimal",))
 FORMATS: dict[str, Format] = {
-    ".xlsx": EXCEL,
-    ".xlsm": EXCEL,
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], WORKBOOK),
     ".parquet": PARQUET,
     ".pq": PARQUET,
     ".npy": ("NumPy", _read_npy, ()),

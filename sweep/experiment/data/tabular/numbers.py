@@ -11,7 +11,8 @@ from sweep.errors import SweepError
 from sweep.experiment.data.tabular.table import Mark
 
 # In lower case. A class may well be called "none" or "-", so those count only where a number belongs.
-NO_CLASS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+NO_CLASS = frozenset({"", "na", "n/a", "<na>", "nan", "null", "?", *SPREADSHEET_ERRORS})
 NO_NUMBER = NO_CLASS | {"none", "-", "–", "."}
 
 _GROUPING = " \u00a0\u202f'’"

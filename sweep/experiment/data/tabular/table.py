@@ -1,14 +1,17 @@
 """A file's table, the options that say how to read it, and the limits on its size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from sweep.errors import SweepError
 
 Mark = Literal[".", ","]
+
+TEXT = pd.StringDtype(na_value=np.nan)
 
 MOST_BYTES = 500_000_000
 MOST_CELLS = 50_000_000
@@ -29,22 +32,33 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """cells: columns of numbers or of stripped text, indexed by the row numbers that an editor shows.
+    """A file's or a frame's table, indexed by the row numbers that an editor shows.
+
+    cells: columns of numbers or of stripped text, without blank rows.
+    original: gives the same columns as the user had them, with their names, spelling, types and empty rows.
     decimal: the decimal mark of numbers that are still text, if known.
+    separator: what parts the cells, if the table was text.
     """
 
     cells: pd.DataFrame
+    original: Callable[[], pd.DataFrame]
     decimal: Mark | None = None
+    separator: str | None = None
 
 
-def tidy_table(body: pd.DataFrame, header: Sequence[object], decimal: Mark | None = None) -> Table:
-    """Without blank rows and blank unnamed columns. Columns without a name are x1, x2, ... by position."""
+def tidy_table(
+    body: pd.DataFrame,
+    header: Sequence[object],
+    decimal: Mark | None = None,
+    as_written: Callable[[], pd.DataFrame] | None = None,
+) -> Table:
+    """Without blank rows and blank unnamed columns. Columns without a name are x1, x2, ... by position.
+
+    ``as_written`` gives ``body`` as it was before any cell was taken for a number, where that differs.
+    """
     body = body.set_axis(range(body.shape[1]), axis="columns")
-    for position, dtype in enumerate(body.dtypes):
-        if dtype.kind not in "iuf":
-            text = body[position].astype("str").str.strip()
-            body[position] = text.mask(text == "")
-    blank = body.isna().to_numpy()
+    cells = pd.DataFrame({position: _numbers_or_text(column) for position, column in body.items()})
+    blank = cells.isna().to_numpy(dtype=bool)
     given = [" ".join(str(name).split()) for name in header] + [""] * (body.shape[1] - len(header))
     kept = [position for position, empty in enumerate(blank.all(axis=0)) if given[position] or not empty]
     names = [given[position] or f"x{count}" for count, position in enumerate(kept, start=1)]
@@ -55,7 +69,25 @@ def tidy_table(body: pd.DataFrame, header: Sequence[object], decimal: Mark | Non
         )
     if blank.all():
         raise SweepError("it has no rows of data.")
-    return Table(body[kept].loc[~blank.all(axis=1)].set_axis(names, axis="columns"), decimal)
+
+    def original() -> pd.DataFrame:
+        written = body if as_written is None else as_written()
+        titles = [header[at] if given[at] else name for at, name in zip(kept, names, strict=True)]
+        return written.reindex(columns=kept).set_axis(titles, axis="columns")
+
+    return Table(cells[kept].loc[~blank.all(axis=1)].set_axis(names, axis="columns"), original, decimal)
+
+
+def _numbers_or_text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "iuf":
+        return column
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    kind = pd.api.types.infer_dtype(column, skipna=True)
+    if kind in ("decimal", "floating", "mixed-integer-float"):
+        return pd.Series(column.to_numpy(dtype=object, na_value=np.nan), column.index, dtype=float)
+    text = column.astype(TEXT).str.strip()
+    return text.mask(text == "")
 
 
 def check_bytes(size: int, what: str = "it", most: int = MOST_BYTES) -> None:
