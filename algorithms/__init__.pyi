@@ -1,10 +1,12 @@
 from . import fuzzifiers as fuzzifiers
 from . import kernels as kernels
 from . import losses as losses
+from .adapter import as_estimator as as_estimator
 from .centroid.density import maximal_density as maximal_density
 from .centroid.lloyd import kmeans as kmeans
 from .centroid.m_estimation import m_clustering as m_clustering
 from .centroid.mcd import mcd_clustering as mcd_clustering
+from .centroid.medians import spatial_medians as spatial_medians
 from .centroid.trimmed import trimmed_kmeans as trimmed_kmeans
 from .core.fit import Fit as Fit
 from .core.fit import RegressionFit as RegressionFit
@@ -24,7 +26,9 @@ from .kernel_methods.ellipsoid import ellipsoidal_trimming as ellipsoidal_trimmi
 from .kernel_methods.fuzzy import kernel_fuzzy_cmeans as kernel_fuzzy_cmeans
 from .kernel_methods.hard import kernel_kmeans as kernel_kmeans
 from .kernel_methods.symmetric_nmf import symnmf as symnmf
-from .regression import m_regression as m_regression
+from .regression.m_estimation import m_regression as m_regression
+from .regression.mm import mm_regression as mm_regression
+from .regression.trimmed import lts_regression as lts_regression
 from .shapes.ellipsoids import gustafson_kessel as gustafson_kessel
 from .shapes.quadrics import quadric_shells as quadric_shells
 from .shapes.spheres import spherical_shells as spherical_shells

@@ -24,7 +24,7 @@ _MODULES = {
 def names(role: str) -> list[str]:
     if role == "algorithm":
         modules = {path.rpartition(".")[2] for path in _MODULES.values()}
-        return [name for name in dir(algorithms) if name.islower() and name not in modules]
+        return [name for name in dir(algorithms) if name.islower() and name not in {*modules, "as_estimator"}]
     return list(import_module(_MODULES[role]).BUILT_IN) if role in _MODULES else []
 
 

@@ -1,0 +1,1 @@
+"""Linear regression that withstands outliers."""
