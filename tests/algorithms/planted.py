@@ -1,12 +1,16 @@
-"""Data and measures that the tests of the fuzzy methods, shapes and M-estimators share."""
+"""Data, measures and lists of methods that the tests share."""
 
+import inspect
 import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 from scipy.optimize import linear_sum_assignment
 
+import algorithms
 from algorithms import fuzzifiers
+from sweep.experiment.data.mixtures import spaced_centers
 
 REFERENCE = Path(__file__).parent / "reference"
 
@@ -21,6 +25,35 @@ FUZZIFIERS = {
     "rate=2": (fuzzifiers.exponential(), lambda u: np.expm1(2 * u) / np.expm1(2)),
     "rate=9": (fuzzifiers.exponential(9), lambda u: np.expm1(9 * u) / np.expm1(9)),
 }
+
+
+def taking(parameter):
+    functions = {name: getattr(algorithms, name) for name in algorithms.__all__}
+    return [
+        name
+        for name, function in functions.items()
+        if inspect.isfunction(function) and parameter in inspect.signature(function).parameters
+    ]
+
+
+def each(names, but=()):
+    chosen = [name for name in names if name not in but]
+    return pytest.mark.parametrize("method", [getattr(algorithms, name) for name in chosen], ids=chosen)
+
+
+METHODS = taking("n_clusters")
+FROM_THE_ORIGIN = {"nmf", "semi_nmf", "convex_nmf", "plsa"}  # they cluster directions, so a shift matters
+FLATS_AND_SHELLS = {"fuzzy_varieties", "spherical_shells", "quadric_shells"}
+CENTRE_BASED = [name for name in METHODS if name not in FROM_THE_ORIGIN | FLATS_AND_SHELLS]
+
+
+def planted(sizes, widths=1.0, separation=12.0, n_features=2, seed=0):
+    """Round Gaussian clusters with these standard deviations, shuffled, and their labels."""
+    rng = np.random.default_rng(seed)
+    means = np.round(spaced_centers(len(sizes), n_features, separation, rng))
+    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    deviations = np.broadcast_to(widths, len(sizes))[labels, None]
+    return means[labels] + deviations * rng.normal(size=(len(labels), n_features)), labels
 
 
 def cases(*patterns):

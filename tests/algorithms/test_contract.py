@@ -1,6 +1,5 @@
 """What every built-in method promises."""
 
-import inspect
 from contextlib import nullcontext
 from itertools import pairwise
 
@@ -11,24 +10,7 @@ from scipy.spatial.distance import cdist
 import algorithms
 from algorithms import fuzzifiers, kernels
 from algorithms.core.sharing import Memo, sharing
-
-
-def taking(parameter):
-    functions = {name: getattr(algorithms, name) for name in algorithms.__all__}
-    return [
-        n
-        for n, f in functions.items()
-        if inspect.isfunction(f) and parameter in inspect.signature(f).parameters
-    ]
-
-
-def each(names, but=()):
-    chosen = [name for name in names if name not in but]
-    return pytest.mark.parametrize("method", [getattr(algorithms, name) for name in chosen], ids=chosen)
-
-
-METHODS = taking("n_clusters")
-FROM_THE_ORIGIN = {"nmf", "semi_nmf", "convex_nmf", "plsa"}  # they cluster directions, so a shift matters
+from tests.algorithms.planted import FROM_THE_ORIGIN, METHODS, each, taking
 
 MEANS = np.array([[8.0, 2, 2], [2, 8, 2], [2, 2, 8]])
 # Multiples of 2⁻¹⁰ survive float32 and a shift by 10⁸ unchanged.
