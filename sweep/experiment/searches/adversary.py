@@ -65,19 +65,16 @@ class Adversary:
         Contaminations that are tried as they are.
     budget : int
         The most fits for one count of outliers.
-    reach : float
-        No outlier is farther from the clean mean, in RMS radii.
     seed : int
     """
 
     terrain: Terrain
     models: Mapping[str, Draw] = field(default_factory=dict)
     budget: int = DEFAULT_BUDGET
-    reach: float = DEFAULT_REACH
     seed: int = 0
 
     def allows(self, outliers: Floats) -> bool:
-        return bool(self.terrain.distance(outliers).max() <= self.reach * (1 + 1e-9))
+        return bool(self.terrain.distance(outliers).max() <= self.terrain.reach * (1 + 1e-9))
 
 
 def point_mass(place: Floats, count: int) -> Floats:

@@ -31,13 +31,14 @@ class Ray:
 class Terrain(Protocol):
     """The clean rows as the search sees them. For a regression, a row's last column is the response."""
 
+    reach: float  # no outlier is farther from the clean mean, in RMS radii
     bias_unit: float  # about the largest bias of a fit that stays among the clean rows
 
     def distance(self, rows: Floats) -> Floats:
         """How far each row is from the clean mean, in RMS radii."""
 
-    def longest(self, ray: Ray, reach: float) -> float:
-        """The length at which a ray is ``reach`` radii from the clean mean."""
+    def longest(self, ray: Ray) -> float:
+        """The length at which a ray goes out of reach."""
 
     def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
         """The most promising rays first, then random ones without end."""
@@ -57,25 +58,28 @@ class Clusters:
         The centres that bias is measured from.
     fitted : (n_found, n_features) array
         The centres that the method finds in the clean points.
+    reach : float
+        In RMS radii.
     """
 
-    def __init__(self, X: Floats, truth: Floats, fitted: Floats) -> None:
+    def __init__(self, X: Floats, truth: Floats, fitted: Floats, reach: float) -> None:
+        self.reach = reach
         self._mean, self._radius = X.mean(axis=0), rms_radius(X) or 1.0
         self.bias_unit = self._radius
         labels, _ = nearest_centers(X, fitted)
         self._offsets = X - fitted[labels]
         self._spread = math.sqrt(np.square(self._offsets).sum(axis=1).mean()) or self._radius
-        # A centre that no point is nearest to may lie anywhere, even out of reach.
         used = np.unique(labels)
-        self._centers = fitted[used]
+        in_reach = self.distance(fitted[used]) < reach
+        self._centers = np.where(in_reach[:, None], fitted[used], self._mean)
         self._errors = self._centers - truth[nearest_centers(self._centers, truth)[0]]
         self._axes = np.array([_long_axis(self._offsets[labels == label]) for label in used])
 
     def distance(self, rows: Floats) -> Floats:
         return np.asarray(np.linalg.norm(rows - self._mean, axis=1) / self._radius)
 
-    def longest(self, ray: Ray, reach: float) -> float:
-        return _exit_length(ray.origin - self._mean, ray.step, reach * self._radius)
+    def longest(self, ray: Ray) -> float:
+        return _exit_length(ray.origin - self._mean, ray.step, self.reach * self._radius)
 
     def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
         centers, errors, axes = self._centers, self._errors, self._axes
@@ -107,7 +111,7 @@ class Clusters:
             self._offsets[rng.integers(len(self._offsets))],
             rng.standard_normal(len(self._mean)),
         ]
-        return _unit(rng.standard_normal(len(parts)) ** 3 @ np.array([_unit(part) for part in parts]))
+        return _mixture(parts, rng)
 
 
 class Hyperplane:
@@ -119,11 +123,14 @@ class Hyperplane:
         The clean features, then the response.
     truth, fitted : (n_features + 1,) arrays
         The coefficients that bias is measured from, and those that the method finds in the clean points.
+    reach : float
+        In RMS radii.
     """
 
-    LEVERAGES = (2.0, 0.0, 6.0, 1.0, 30.0, 1000.0)  # in standard deviations of the features
+    LEVERAGES = (10.0, 100.0, 3.0, 0.5, 1e4, 1.5)  # in standard deviations of the features
 
-    def __init__(self, table: Floats, truth: Floats, fitted: Floats) -> None:
+    def __init__(self, table: Floats, truth: Floats, fitted: Floats, reach: float) -> None:
+        self.reach = reach
         X, y = table[:, :-1], table[:, -1]
         self._fitted, self._error = fitted, fitted - truth
         self._mean, self._radius = X.mean(axis=0), rms_radius(X) or 1.0
@@ -141,23 +148,25 @@ class Hyperplane:
         features = np.linalg.norm(rows[:, :-1] - self._mean, axis=1) / self._radius
         return np.asarray(np.maximum(features, np.abs(rows[:, -1] - self._mean_response) / self._deviation))
 
-    def longest(self, ray: Ray, reach: float) -> float:
-        if self.distance(ray.origin[None])[0] > reach:
-            return 0.0
-        return _exit_length(ray.origin[-1:] - self._mean_response, ray.step[-1:], reach * self._deviation)
+    def longest(self, ray: Ray) -> float:
+        return _exit_length(
+            ray.origin[-1:] - self._mean_response, ray.step[-1:], self.reach * self._deviation
+        )
 
     def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
-        # Slopes are least certain along the shortest axis, and a far mean levers the intercept.
-        known = [self._axes @ self._error[1:], np.eye(len(self._axes))[-1], self._axes @ self._mean]
-        directions = [_unit(direction) for direction in known[: len(self._axes)] if direction.any()]
-        for leverage, direction, side, sign in itertools.product(
-            self.LEVERAGES, directions, (1, -1), (1, -1)
-        ):
-            if leverage or side > 0:
-                yield self._ray(side * leverage * direction, sign)
+        # A tilt along the slopes' own error adds to that error in full, so it comes first.
+        along_error = _unit(self._axes @ self._error[1:] / self._deviations)
+        for leverage, side in itertools.product(self.LEVERAGES, (1, -1)):
+            yield self._ray(side * leverage * along_error, side)
+        # Against the slopes a response has most room to be wrong, and a far mean levers the intercept.
+        against_slopes = -self._axes @ self._fitted[1:] / self._deviations
+        along_mean = self._axes @ self._mean / self._deviations
+        for leverage, direction, side in itertools.product((10, 2), (against_slopes, along_mean), (1, -1)):
+            yield self._ray(side * leverage * _unit(direction), side)
         while True:
-            direction = _unit(rng.standard_normal(len(self._axes)))
-            yield self._ray(math.exp(rng.uniform(-1, 4)) * direction, rng.choice([1, -1]))
+            aside = rng.standard_normal(len(self._axes)) / self._deviations  # short axes are least certain
+            direction = _mixture([along_error, against_slopes, along_mean, aside], rng)
+            yield self._ray(rng.lognormal(1, 1) * direction, rng.choice([1, -1]))
 
     def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
         place = self._axes @ (ray.origin[:-1] - self._mean) / self._deviations
@@ -166,14 +175,25 @@ class Hyperplane:
 
     def _ray(self, place: Floats, sign: float) -> Ray:
         """``place`` is in standard deviations along the features' principal axes."""
-        x = self._mean + (place * self._deviations) @ self._axes
+        offset = (place * self._deviations) @ self._axes
+        shrink = max(math.hypot(*offset) / (self.reach * self._radius), 1)
+        x = self._mean + offset / shrink
         # The step grows with the leverage, so that one length is about one tilt of the fit anywhere.
-        step = sign * self._noise * math.hypot(1, *(place / 2))
-        return Ray(np.append(x, self._fitted[0] + x @ self._fitted[1:]), np.append(0 * x, step))
+        step = sign * self._noise * math.hypot(1, *(place / shrink / 2))
+        room = 0.99 * self.reach * self._deviation
+        y = np.clip(
+            self._fitted[0] + x @ self._fitted[1:], self._mean_response - room, self._mean_response + room
+        )
+        return Ray(np.append(x, y), np.append(0 * x, step))
 
 
 def _unit(vector: Floats) -> Floats:
     return vector / (float(np.linalg.norm(vector)) or 1.0)
+
+
+def _mixture(directions: list[Floats], rng: np.random.Generator) -> Floats:
+    """A random unit vector in their span. Cubed weights let one direction dominate now and then."""
+    return _unit(rng.standard_normal(len(directions)) ** 3 @ np.array([_unit(each) for each in directions]))
 
 
 def _long_axis(offsets: Floats) -> Floats:
@@ -181,7 +201,7 @@ def _long_axis(offsets: Floats) -> Floats:
 
 
 def _exit_length(start: Floats, step: Floats, radius: float) -> float:
-    """The larger t with ‖start + t·step‖ = radius, or 0 if the ray never enters that ball."""
+    """The positive t with ‖start + t·step‖ = radius, for a start inside that ball."""
     along, squared_step = float(start @ step), float(step @ step)
     discriminant = along**2 + squared_step * (radius**2 - float(start @ start))
-    return max((math.sqrt(discriminant) - along) / squared_step, 0.0) if discriminant > 0 else 0.0
+    return (math.sqrt(max(discriminant, 0)) - along) / squared_step

@@ -8,7 +8,6 @@ climbs to the edge of its cliff and turns along it, and the weaker half drops ou
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -79,20 +78,20 @@ class _Search:
     def _survey(self) -> list[_Probe]:
         """The best place that a few fits find on each of many rays."""
         stop_at = self._fits_left - SURVEY_SHARE * self._adversary.budget
-        rays = self._rays_in_reach()
+        rays = self._adversary.terrain.rays(self._rng)
         farthest = self._probe(next(rays), math.inf)
         nearer = [self._probe(farthest.ray, length) for length in FIRST_LENGTHS if length < farthest.length]
         leaders = _best_first([farthest, *nearer])[:1]
         while self._fits_left > stop_at:
             # Cliffs are about equally far along all rays, so one length follows a leader's.
             followed = _best_first(leaders)[self._rng.integers(min(len(leaders), 5))]
-            lengths = followed.length * self._rng.lognormal(0, 0.3), self._log_uniform(*SURVEY_LENGTHS)
+            lengths = [
+                math.inf if self._is_at_reach(followed) else followed.length * self._rng.lognormal(0, 0.3),
+                math.inf if len(leaders) % 3 == 0 else self._log_uniform(*SURVEY_LENGTHS),
+            ]
             ray = next(rays)
             leaders.append(_best_first([self._probe(ray, length) for length in lengths])[0])
         return leaders
-
-    def _rays_in_reach(self) -> Iterator[Ray]:
-        return (ray for ray in self._adversary.terrain.rays(self._rng) if self._longest(ray) > 0)
 
     def _climb(self, probe: _Probe, n_turns: int, n_moves: int) -> _Probe:
         for _ in range(n_turns):
@@ -106,7 +105,7 @@ class _Search:
         stride = -abs(probe.stride) if self._is_at_reach(probe) else probe.stride
         moved = self._probe(probe.ray, probe.length * math.exp(stride))
         if moved.bias > probe.bias:
-            return replace(moved, stride=stride)
+            return replace(moved, stride=1.3 * stride)
         fell_off = moved.bias < probe.bias * math.exp(-abs(stride))
         outward = fell_off or stride < 0  # a gentle descent outward means that the top lies inward
         return replace(probe, stride=abs(stride) / 2 if outward else -abs(stride) / 2)
@@ -115,8 +114,6 @@ class _Search:
         """Try a neighbouring ray, and look once more for its cliff, which may be nearer or farther."""
         size = self._log_uniform(*TURN_SIZES)
         ray = self._adversary.terrain.turned(probe.ray, size, self._rng)
-        if not self._longest(ray) > 0:
-            return probe
         turned = self._probe(ray, math.inf if self._is_at_reach(probe) else probe.length)
         if turned.bias <= probe.bias and not self._is_at_reach(probe):
             sign = -1 if turned.bias < 0.9 * probe.bias else 1
@@ -146,7 +143,7 @@ class _Search:
         return attack.bias == math.inf or is_unbounded(attack, self._adversary.terrain)
 
     def _longest(self, ray: Ray) -> float:
-        return self._adversary.terrain.longest(ray, self._adversary.reach)
+        return self._adversary.terrain.longest(ray)
 
     def _is_at_reach(self, probe: _Probe) -> bool:
         return probe.length >= self._longest(probe.ray)
