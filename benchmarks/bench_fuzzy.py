@@ -33,7 +33,7 @@ def _cmeans(n, n_features, k, target):
     # Overlapping clusters, so that no side converges early.
     X = gaussians(n_points=n, n_features=n_features, n_clusters=k, separation=3, rng=0).X
     start = X[np.random.default_rng(0).choice(n, k, replace=False)]
-    first = fuzzy_cmeans(X, k, init=start, max_iter=1).memberships.T
+    first = fuzzy_cmeans(X, k, fuzzifier="power", init=start, max_iter=1).memberships.T
 
     def ours(fuzzifier):
         assert fuzzy_cmeans(X, k, fuzzifier=fuzzifier, init=start, max_iter=N_ITER, tol=0).n_iter == N_ITER

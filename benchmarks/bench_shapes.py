@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 import algorithms
-from algorithms.core.noise import probes
 from benchmarks.peers import fuzzy_numpy
 from benchmarks.timing import Ratio, side_by_side
 from sweep.experiment.data.curves import circles, ellipses, lines
@@ -34,7 +33,7 @@ def rows():
         start, context = X[:: n // 3 + 1], np.random.default_rng(0).random(n)
         peer = partial(fuzzy_numpy.context_clustering, X, start, context)
         yield _compare("context_clustering", X, start, peer, "centers", context=context)
-        peer = partial(fuzzy_numpy.bisquare_clustering, X, start, probes(n, 3))
+        peer = partial(fuzzy_numpy.bisquare_clustering, X, start)
         yield _compare("m_clustering", X, start, peer, "centers")
 
 

@@ -14,10 +14,11 @@ Delta = (
 )
 
 DELTA_IN_RADII = 1.5  # about 2.5 standard deviations of a round Gaussian cluster in the plane
+DELTA_ON_A_LINE = 2.1  # which leaves out about the same share of a Gaussian cluster, 5%
 
 
 def auto_delta(X: Floats, n_clusters: int) -> float:
-    return DELTA_IN_RADII * cluster_radius(X, n_clusters)
+    return (DELTA_IN_RADII if X.shape[1] > 1 else DELTA_ON_A_LINE) * cluster_radius(X, n_clusters)
 
 
 def squared_delta(distances: Floats, delta: float | str | None) -> float:

@@ -39,7 +39,10 @@ class Prototypes(NamedTuple):
     covariances: Callable[[], Floats] | None = None
 
     def geometric(self) -> Floats:
-        return self.distances / (self.steepness() + TINY) if self.steepness else self.distances
+        if self.steepness is None:
+            return self.distances
+        with np.errstate(over="ignore"):  # at a shell's centre, where it has no slope
+            return self.distances / (self.steepness() + TINY)
 
 
 Refit = Callable[[Floats], Prototypes]

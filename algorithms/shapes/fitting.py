@@ -8,17 +8,19 @@ from itertools import chain
 
 import numpy as np
 
-from algorithms.core.alternating import RANKING_TOL
+from algorithms.core.alternating import RANKING_TOL, Descent, Ranked, descend
 from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.labelling import least_within
 from algorithms.core.noise import Delta, auto_delta
 from algorithms.core.radius import cluster_radius, probes
 from algorithms.core.scatter import leading_directions
+from algorithms.core.search import relocate
 from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
-from algorithms.fuzzifiers import Fuzzifier, FuzzifierLike, as_fuzzifier
-from algorithms.fuzzy.prototypes import Refit, as_fit, reweigh, settle
+from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
+from algorithms.fuzzy.prototypes import Problem, Refit, as_fit, reweigh, settle
 from algorithms.shapes.moments import squared_projections
 from algorithms.shapes.subsets import choose_subsets, indicators
 
@@ -69,44 +71,54 @@ def fit_shape(
         raise ValueError("shells take the fourth power of the data, which is out of range: rescale the data")
     refit = shape.refit_on(columns, origin)
 
-    first = _starts(shape, X, n_clusters, g, delta, init, n_init, rng)
+    generator = np.random.default_rng(rng)
+    # ``delta`` may not be Euclidean, so the first weights leave out what is noise to round clusters.
+    reach = None if delta is None else auto_delta(X, n_clusters)
+
+    def weights_around(centers: Floats) -> Floats:
+        return reweigh(squared_distances(centers, X), g, reach)
+
+    n_subsets, bounded = count_subsets(shape, init, n_init), delta is not None
+    seeds = starts(X, n_clusters, init, n_init, generator, bounded=bounded)[: n_init - n_subsets]
+    subsets = subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
+
+    def first() -> Iterator[Floats]:
+        return chain(map(weights_around, seeds), (indicators(members, len(X)) for members in subsets))
+
     score = _geometric_score(refit, first) if shape.ranks_by_geometry else None
+    solid = shape.subset_share < 1
+
+    def best_descent(noise: float | str | None, tol: float) -> Descent:
+        if not solid or len(seeds) == 1:
+            return settle(refit, first(), g, noise, max_iter, tol, score)
+        problem = Problem(refit, g, noise)
+
+        def rank(weights: Floats) -> Ranked:
+            descent = descend(problem.step, Descent(weights), max_iter, max(tol, RANKING_TOL))
+            return Ranked(refit(descent.state).describe()[0], problem.objective(descent.state), descent)
+
+        best = min(map(rank, first()), key=lambda each: each.objective)
+        best = relocate(
+            lambda centers: rank(weights_around(centers)), X, best, init, n_init, generator, bounded=bounded
+        )
+        return descend(problem.step, best.descent, max_iter, tol)
 
     if delta != "auto":
-        return as_fit(refit, settle(refit, first(), g, delta, max_iter, tol, score), g, delta, tol)
+        return as_fit(refit, best_descent(delta, tol), g, delta, tol)
     # The clusters' thickness shows only in a fit: measure it on the starts, and again on the best descent.
-    least = 1e-5 * cluster_radius(X, n_clusters) ** shape.degree
+    least = cluster_radius(X, n_clusters) ** shape.degree * (1 if solid else 1e-5)
     rough = max(least, _reach((refit(weights).distances for weights in first()), shape.codimension))
-    pilot = settle(refit, first(), g, rough, max_iter, max(tol, RANKING_TOL), score)
-    final = max(least, _reach([refit(pilot.state).distances], shape.codimension))
+    pilot = best_descent(rough, max(tol, RANKING_TOL))
+    distances = refit(pilot.state).distances
+    labels = least_within(distances, rough**2)
+    members = [distances[i : i + 1, labels == i] for i in np.unique(labels[labels >= 0])]
+    final = max(least, *(_reach([part], shape.codimension) for part in [distances, *members]))
     return as_fit(refit, settle(refit, [pilot.state], g, final, max_iter, tol), g, final, tol)
 
 
 def _middle(X: Floats) -> Floats:
     """An origin among the points, whatever the outliers."""
     return np.asarray(np.partition(X, len(X) // 2, axis=0)[len(X) // 2])
-
-
-def _starts(
-    shape: Shape,
-    X: Floats,
-    n_clusters: int,
-    g: Fuzzifier,
-    delta: Delta | None,
-    init: Init,
-    n_init: int,
-    rng: Rng,
-) -> Starts:
-    """From centres or, in the shape's share of the "robust" starts, from fits to subsets."""
-    n_subsets = count_subsets(shape, init, n_init)
-    generator = np.random.default_rng(rng) if n_subsets else rng
-    seeds = starts(X, n_clusters, init, n_init, generator, bounded=delta is not None)[: n_init - n_subsets]
-    reach = None if delta is None else auto_delta(X, n_clusters)  # ``delta`` may not be Euclidean
-    subsets = subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
-    return lambda: chain(
-        (reweigh(squared_distances(centers, X), g, reach) for centers in seeds),
-        (indicators(members, len(X)) for members in subsets),
-    )
 
 
 def count_subsets(shape: Shape, init: Init, n_init: int) -> int:

@@ -4,6 +4,8 @@ Many candidates are fitted to a few points each, and sharpened by refits to thei
 set of candidates that between them pass close to the most points.
 """
 
+from itertools import cycle
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,7 @@ from algorithms.core.fit import Floats, Labels
 from algorithms.fuzzy.prototypes import Refit
 
 ROUNDS = 3
-CAP = 16.0  # a point is missed beyond this multiple of the thinnest candidate's d
+CAP = 16.0  # a point is missed beyond this multiple of a thin candidate's d
 
 
 def choose_subsets(
@@ -26,7 +28,7 @@ def choose_subsets(
     tries = int(max(effort * min(minimal, 250 / minimal**2), 2))
     members, distances = np.empty((0, size), np.int64), np.empty((0, n))
     taken = np.zeros((n_clusters, n), dtype=bool)
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
         avoided = taken.repeat(tries, axis=0)
         subsets = _local_subsets(X, avoided, minimal + 1, generator)
         for _ in range(min(minimal + 3, 8)):
@@ -34,8 +36,8 @@ def choose_subsets(
             subsets = order[:, :size]
         members = np.vstack([members, subsets])
         distances = np.vstack([distances, _distances(refit, subsets, n)])
-        thickness = np.take_along_axis(distances, members, axis=1).max(axis=1)
-        cap = CAP * thickness.min(where=thickness > 0, initial=thickness.max())
+        caps = _caps(members, distances)
+        cap = caps[turn % len(caps)]
         # The next round seeks a better candidate for each cluster among the points that the others miss.
         covered = distances[_cover(distances, n_clusters, cap)] < cap
         taken = covered.sum(axis=0) > covered
@@ -43,7 +45,21 @@ def choose_subsets(
     # Each start after the first sees a random half of the candidates, or all would be alike.
     count = len(members)
     pools = [generator.permutation(count)[: count // 2 if start else count] for start in range(n_init)]
-    return members.take([pool[_cover(distances[pool], n_clusters, cap)] for pool in pools], axis=0)
+    covers = [pool[_cover(distances[pool], n_clusters, cap)] for pool, cap in zip(pools, cycle(caps))]
+    return members.take(covers, axis=0)
+
+
+def _caps(members: Labels, distances: Floats) -> list[float]:
+    """The d beyond which a point is missed: by the thinnest candidate, and by the thinnest elsewhere.
+
+    A tight group of points is thinner than any real shape, so the starts take turns with the two.
+    """
+    thickness = np.take_along_axis(distances, members, axis=1).max(axis=1)
+    thickness[thickness == 0] = thickness.max()
+    thinnest = thickness.argmin()
+    cap = CAP * thickness[thinnest]
+    elsewhere = (distances[thinnest] < cap)[members].mean(axis=1) < 0.5
+    return [cap, CAP * thickness[elsewhere].min()] if elsewhere.any() else [cap]
 
 
 def indicators(members: Labels, n: int) -> Floats:

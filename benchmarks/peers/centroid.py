@@ -5,6 +5,8 @@ Each returns its centres and objective. Distances and sums go through BLAS. No e
 
 import numpy as np
 
+from algorithms.core.radius import cluster_radius
+
 
 def squared_distances(X, norms, centers):
     distances = X @ (-2 * centers.T)
@@ -40,8 +42,7 @@ def trimmed_kmeans(X, centers, trim=0.2, max_iter=300):
 
 
 def maximal_density(X, centers, max_iter=300, tol=1e-8):
-    centers, total, state = concentrate(X, centers, round(0.7 * len(X)), 2)
-    typical, power = total / (state >= 0).sum(), min(1, X.shape[1] / 4)
+    typical, power = 0.4 * cluster_radius(X, len(centers)) ** 2, min(1, X.shape[1] / 4)
     variances, norms, rows, previous = np.full(len(centers), typical), np.vecdot(X, X), np.arange(len(X)), 0
     for _ in range(max_iter + 1):
         exponents = squared_distances(X, norms, centers)

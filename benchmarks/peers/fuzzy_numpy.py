@@ -5,6 +5,8 @@ Arrays hold a cluster or a feature to a row, which is NumPy's fastest layout her
 
 import numpy as np
 
+from algorithms.core.radius import cluster_radius
+
 
 def _weights(distances):
     closeness = 1 / np.maximum(distances, 1e-300)
@@ -108,10 +110,8 @@ def context_clustering(X, centers, context, n_iter):
     return centers
 
 
-def bisquare_clustering(X, centers, probes, n_iter):
-    columns, sample, rank = X.T.copy(), X[probes], len(probes) // (2 * len(centers))
-    reach = np.partition(_to_centers(sample.T, sample), rank, axis=1)[:, rank]
-    threshold = 4.685 * 2 / 3 * np.sqrt(np.sort(reach)[(len(reach) - 1) // 2])
+def bisquare_clustering(X, centers, n_iter):
+    columns, threshold = X.T.copy(), 4.685 * 2 / 3 * cluster_radius(X, len(centers))
     for _ in range(n_iter):
         distances = _to_centers(columns, centers)
         nearest = distances.min(axis=0)

@@ -26,7 +26,7 @@ def test_a_fuzzy_step_keeps_its_digits_wherever_the_clusters_lie(n_features, off
     X = np.repeat(offsets, 700)[:, None] + rng.normal(size=(2100, n_features))
     start = X[::700].copy()
     X = X if ordered else rng.permutation(X)
-    fit = fuzzy_cmeans(X, 3, init=start, max_iter=1)
+    fit = fuzzy_cmeans(X, 3, fuzzifier="power", init=start, max_iter=1)
     np.testing.assert_allclose(fit.centers, one_step(X, start), rtol=1e-15, atol=1e-11)
     closeness = 1 / cdist(X, fit.centers, "sqeuclidean")
     np.testing.assert_allclose(fit.memberships, closeness / closeness.sum(axis=1, keepdims=True), rtol=1e-10)

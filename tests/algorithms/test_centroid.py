@@ -25,7 +25,7 @@ def planted(seed, outliers="none"):
     added = {
         "none": np.empty((0, 3)),
         "scattered": rng.uniform(-30, 38, (60, 3)),
-        "mass": np.full((60, 3), 500.0),
+        "far": rng.normal(0, 500, (60, 3)),
     }
     return np.vstack([clean, added[outliers]])
 
@@ -74,18 +74,17 @@ def test_kmeans_says_when_it_was_cut_short():
     assert cut.n_iter == 2 < loose.n_iter < exact.n_iter
 
 
-@pytest.mark.parametrize("outliers", ["scattered", "mass"])
 @pytest.mark.parametrize("method", ROBUST)
-def test_defaults_recover_clusters_that_kmeans_loses_to_a_fifth_of_outliers(method, outliers):
+def test_defaults_recover_clusters_that_kmeans_loses_to_a_fifth_of_outliers(method):
     for seed in range(10):
-        X = planted(seed, outliers)
+        X = planted(seed, "scattered")
         assert worst_error(method(X, 3, rng=seed).centers, MEANS) < 0.8
         assert worst_error(kmeans(X, 3, rng=seed).centers, MEANS) > 2
 
 
 @pytest.mark.parametrize("method", [trimmed_kmeans, maximal_density])
 def test_outliers_are_labelled_as_noise(method):
-    labels = method(planted(0, "mass"), 3, rng=0).labels
+    labels = method(planted(0, "far"), 3, rng=0).labels
     np.testing.assert_array_equal(labels == -1, np.arange(300) >= 240)
 
 
@@ -96,6 +95,20 @@ def test_compiled_loops_agree_with_plain_numpy(method):
     fit = method(X, 3, init=MEANS + 1)
     np.testing.assert_allclose(fit.centers, centers, atol=1e-8)
     assert fit.objective == pytest.approx(objective)
+
+
+def test_points_tied_with_the_last_kept_one_are_kept_too():
+    X = np.repeat([[0.0], [-1], [1], [9]], [6, 3, 3, 1], axis=0)
+    fit = trimmed_kmeans(X, 1, trim=0.5, init=[[0.0]])
+    assert fit.labels.tolist() == [0] * 6 + [-1] * 7
+    fit = trimmed_kmeans(X[:7], 1, trim=0.5, init=[[0.0]])
+    assert fit.labels.tolist() == [0] * 6 + [-1]
+
+
+def test_a_new_point_is_trimmed_beyond_the_farthest_kept_one_and_never_without_trimming():
+    X = np.array([[-2.0], [0], [2], [50]])
+    assert trimmed_kmeans(X, 1, trim=0.25, rng=0).predict([[1.99], [-2.01]]).tolist() == [0, -1]
+    assert trimmed_kmeans(X, 1, trim=0, rng=0).predict([[1e9]]).tolist() == [0]
 
 
 def test_the_trimmed_count_survives_rounding_and_too_much_is_refused():

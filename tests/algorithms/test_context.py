@@ -3,7 +3,7 @@ import pytest
 
 from algorithms import context_clustering
 from algorithms.fuzzy.context import context_weights
-from tests.algorithms.planted import bias, blobs
+from tests.algorithms.planted import bias, blobs, planted
 
 
 def test_points_of_a_gaussian_cluster_have_full_weight_and_a_far_one_fades_with_the_fourth_power():
@@ -11,6 +11,11 @@ def test_points_of_a_gaussian_cluster_have_full_weight_and_a_far_one_fades_with_
     weights = context_weights(X, 3, "density")
     assert (weights[:150] == 1).mean() > 0.98
     assert weights[-2] / weights[-1] == pytest.approx(1e4, rel=0.05)
+
+
+def test_none_of_many_clusters_is_missed_by_the_sample_that_density_is_measured_on():
+    X, labels = planted((100,) * 40 + (60,) * 40, separation=50)
+    assert np.bincount(labels, context_weights(X, 80, "density")).min() > 50
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -133,6 +133,7 @@ REFUSALS = {
     ("quadric_shells", "150 features"): "takes 11475 points",
     ("quadric_shells", "three points"): "takes 9 points",
     ("trimmed_kmeans", "three points"): "keeps 2 of 3 points",
+    ("tclust", "three points"): "keeps 2 of 3 points",
     ("ellipsoidal_trimming", "three points"): "keeps 2 of 3 points",
     ("ellipsoidal_trimming", "three distinct points"): "distinct points left after trimming",
     ("kernel_kmeans", "tiny"): "cannot tell the points apart",

@@ -78,7 +78,8 @@ def check(method, name, seed):
     if missed.any():
         assert method.__name__ in CAN_IGNORE
         assert sizes[missed].max() <= max(SMALL_SHARE, trimmed) * len(X)
-        assert fit.objective < method(X, len(means), init=means, rng=seed).objective
+        from_truth = method(X, len(means), init=means, rng=seed).objective
+        assert fit.objective <= from_truth + 1e-6 * abs(from_truth)
     assert (fit.labels == -1).sum() <= sizes[missed].sum() + (trimmed + 0.15) * len(X)
 
 

@@ -37,24 +37,30 @@ def test_one_of_three_equal_clusters_is_found_however_far():
     assert any(covers(start, means) for start in starts(X, 3, "robust", 10, 0))
 
 
-@pytest.mark.parametrize(("n_outliers", "width"), [(1, 0), (38, 0), (64, 0), (64, 1), (64, 1e3)])
-def test_far_outliers_capture_a_centre_of_kmeans_plus_plus_but_not_of_the_default(n_outliers, width):
-    rng = np.random.default_rng(0)
-    X = np.vstack([clusters(GRID[:3], 50, rng), rng.normal(1e4, width, (n_outliers, 2))])
-    assert starts(X, 3, "robust", 100, 0).max() < 30
-    assert starts(X, 3, "kmeans++", 100, 0).max(axis=(1, 2)).min() > 30
+@pytest.mark.parametrize(("n_outliers", "width"), [(1, 0), (15, 0), (38, 0), (64, 1), (64, 1e3)])
+def test_some_starts_visit_far_points_and_some_shun_them_while_kmeans_plus_plus_always_visits(
+    n_outliers, width
+):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = np.vstack([clusters(GRID[:3], 50, rng), rng.normal(1e4, width, (n_outliers, 2))])
+        visits = starts(X, 3, "robust", 10, seed).max(axis=(1, 2)) > 30
+        assert visits.any()
+        assert not visits.all()
+        assert (starts(X, 3, "kmeans++", 10, seed).max(axis=(1, 2)) > 30).all()
 
 
-def test_without_the_fence_far_groups_are_seeded_and_other_data_keep_their_starts():
+@pytest.mark.parametrize("bounded", [True, False])
+def test_several_small_far_groups_are_seeded_together(bounded):
     means = np.array([[0, 0], [10, 0], [300, 0], [300, 80], [-200, 0]])
     for seed in range(10):
         X = clusters(means, [100, 100, 10, 10, 10], np.random.default_rng(seed))
-        assert starts(X, 5, "robust", 10, seed).max() < 30
-        assert any(covers(start, means) for start in starts(X, 5, "robust", 10, seed, fenced=False))
-    near = X[:200]
-    np.testing.assert_array_equal(
-        starts(near, 2, "robust", 10, 0, fenced=False), starts(near, 2, "robust", 10, 0)
-    )
+        assert any(covers(start, means) for start in starts(X, 5, "robust", 10, seed, bounded=bounded))
+
+
+def test_a_far_point_is_visited_though_the_starts_see_only_a_sample():
+    X = np.vstack([clusters(GRID[:2], 20_000, np.random.default_rng(0)), [1e9, 0]])
+    assert starts(X, 3, "robust", 10, 0).max() == 1e9
 
 
 def test_a_repeated_centre_is_moved_to_an_unserved_cluster_and_not_to_an_outlier():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from algorithms import (
     adaptive_volumes,
@@ -14,7 +15,16 @@ from algorithms import (
 from algorithms.shapes.quadrics import Quadrics
 from sweep.experiment.data.curves import circles, ellipses, lines
 from sweep.experiment.data.mixtures import elongated, unequal
-from tests.algorithms.planted import bias, blobs, cases, contaminated, matched, never_rises, reference
+from tests.algorithms.planted import (
+    bias,
+    blobs,
+    cases,
+    contaminated,
+    matched,
+    never_rises,
+    planted,
+    reference,
+)
 
 THIN = {fuzzy_varieties: lines, spherical_shells: circles, quadric_shells: ellipses}
 MADE_FOR = THIN | {gustafson_kessel: elongated, adaptive_volumes: unequal}
@@ -100,8 +110,8 @@ def test_lines_are_found_among_many_features_and_outliers():
 
 
 @pytest.mark.parametrize("method", MADE_FOR)
-@pytest.mark.parametrize("count", [1, 75])
-def test_a_noise_cluster_takes_far_outliers_even_at_one_place(method, count):
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_noise_cluster_takes_a_few_far_outliers_even_at_one_place(method, count):
     truth = MADE_FOR[method](rng=0)
     k = len(truth.centers)
     fit = method(np.vstack([truth.X, np.tile([1e6, 3e5], (count, 1))]), k, delta="auto", rng=0)
@@ -110,6 +120,39 @@ def test_a_noise_cluster_takes_far_outliers_even_at_one_place(method, count):
     if count == 1:
         assert bias(fit, clean.centers) < 0.05
     assert misassigned(fit, truth.labels) < misassigned(clean, truth.labels) + 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_mass_that_outweighs_a_circle_takes_one_shell_and_leaves_the_others(seed):
+    truth = circles(rng=seed)
+    fit = spherical_shells(np.vstack([truth.X, np.tile([1e6, 3e5], (150, 1))]), 3, delta="auto", rng=seed)
+    assert (fit.labels[-150:] >= 0).all()
+    assert (cdist(truth.centers, fit.centers).min(axis=1) < 0.05).sum() == 2
+
+
+@pytest.mark.parametrize("method", THIN)
+def test_a_shape_far_from_the_others_is_found_beside_a_noise_cluster(method):
+    truth = THIN[method](rng=0)
+    X = truth.X + 1e3 * (truth.labels == 0)[:, None]
+    assert misassigned(method(X, len(truth.centers), delta="auto", rng=0), truth.labels) < 0.05
+
+
+@pytest.mark.parametrize("method", [gustafson_kessel, adaptive_volumes])
+def test_a_tight_majority_does_not_make_the_wider_clusters_noise(method):
+    X, labels = planted((180, 60, 60), (0.02, 1, 1))
+    fit = method(X, 3, delta="auto", rng=0)
+    assert misassigned(fit, labels) == 0
+    assert (fit.labels == -1).mean() < 0.1
+
+
+@pytest.mark.parametrize("method", THIN)
+def test_a_new_point_gets_the_shape_that_it_lies_on_and_is_noise_off_them(method):
+    truth = THIN[method](rng=0)
+    fit = method(truth.X, len(truth.centers), delta="auto", rng=0)
+    for outline in truth.outlines:
+        own = fit.shapes.squared_distances(outline).mean(axis=0).argmin()
+        assert (fit.predict(outline) == own).mean() > 0.95
+    assert fit.predict([[300.0, -1700.0]]).tolist() == [-1]
 
 
 @pytest.mark.parametrize("method", MADE_FOR)

@@ -4,14 +4,8 @@ import numpy as np
 import pytest
 
 import algorithms
-from algorithms.core.noise import cluster_radius
 from sweep.experiment.data.mixtures import unequal
 from tests.algorithms.planted import bias
-
-
-def test_the_cluster_radius_is_1_6_standard_deviations_in_the_plane():
-    X = np.repeat([[0, 0], [50, 0], [0, 50]], 1000, axis=0) + np.random.default_rng(0).normal(size=(3000, 2))
-    assert cluster_radius(3 * X, 3) == pytest.approx(3 * 1.6, rel=0.1)
 
 
 @pytest.mark.parametrize(
