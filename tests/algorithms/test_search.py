@@ -1,4 +1,4 @@
-"""A method's default search reaches its objective's optimum, so the objective alone decides when it breaks."""
+"""The default search reaches the optimum, so a method's objective alone decides when it breaks."""
 
 import math
 

@@ -37,7 +37,7 @@ def test_one_of_three_equal_clusters_is_found_however_far():
     assert any(covers(start, means) for start in starts(X, 3, "robust", 10, 0))
 
 
-@pytest.mark.parametrize(("n_outliers", "width"), [(1, 0), (15, 0), (38, 0), (64, 1), (64, 1e3)])
+@pytest.mark.parametrize(("n_outliers", "width"), [(1, 0), (15, 0), (38, 0), (38, 1), (64, 1e3)])
 def test_some_starts_visit_far_points_and_some_shun_them_while_kmeans_plus_plus_always_visits(
     n_outliers, width
 ):
