@@ -15,18 +15,20 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from algorithms.core.alternating import reseed
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to, transposed
 from algorithms.core.elementary import exp, log
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.labelling import nearest_within
 from algorithms.core.radius import cluster_radius
 from algorithms.core.search import search
 from algorithms.core.seeding import Init, require_distinct
 
 TYPICAL_VARIANCE = 0.4  # in squared cluster radii: where each σ² starts
 LEAST_VARIANCE = 0.25  # of the typical one; with no floor, a single point has infinite density
-NOISE_WEIGHT = 1e-3
+NOISE_DISTANCE = -2 * math.log(1e-3)  # the d/σ² at which the weight is 0.001
 
 
 @checked
@@ -80,6 +82,9 @@ def maximal_density(
     typical = TYPICAL_VARIANCE * cluster_radius(points, n_clusters) ** 2
 
     def descend(centers: Floats) -> Fit:
+        if not isinstance(init, str):  # a given centre may be too far from all points to feel any
+            labels = nearest_within(centers, NOISE_DISTANCE * typical, points)
+            reseed(points, centers, np.bincount(labels[labels >= 0], minlength=n_clusters).astype(float))
         variances = np.full(n_clusters, typical)
         density, n_iter, settled = _climb(
             centers, variances, points, columns, power, LEAST_VARIANCE * typical, int(max_iter), float(tol)
@@ -94,7 +99,7 @@ def maximal_density(
 def _densest(centers: Floats, variances: Floats, power: float, points: Floats) -> Labels:
     labels, distances = np.empty(len(points), np.int64), np.empty(len(points))
     _assign(transposed(points), centers, variances, power, labels, distances, np.empty(len(points)))
-    labels[distances > -2 * math.log(NOISE_WEIGHT) * variances[labels]] = -1
+    labels[distances > NOISE_DISTANCE * variances[labels]] = -1
     return labels
 
 
