@@ -1,37 +1,42 @@
-"""Kernels, each with its pre-image: the point z whose image Φ(z) is nearest to a centroid Σ γⱼ Φ(xⱼ)."""
+"""Kernels k(x, y) = ⟨Φ(x), Φ(y)⟩, each with its way back from a centroid of the images Φ to a point."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Positive, as_points, checked
-from algorithms.core.compiled import compiled
-from algorithms.core.distances import (
-    distances_to,
-    squared_distance,
-    transposed,
-    weighted_means,
-)
-from algorithms.core.elementary import exp
 from algorithms.core.fit import Floats
-from algorithms.core.sharing import shared
+from algorithms.core.radius import cluster_radius
+from algorithms.kernel_methods.affinities import gaussian_gram, products, raise_to_power
+from algorithms.kernel_methods.preimages import gaussian_preimages, numerical_preimage
 
-FEW_FEATURES = 16  # up to here, differences beat a matrix product and cost about as much as a copy
-SHARED_POINTS = 1024  # up to here, distances are worth keeping beside a Gram matrix
+SIGMA_IN_RADII = 1.5
+NARROWEST = 0.5  # in cluster radii: the affinities within a cluster are then about e⁻²
 
 
 class Kernel(ABC):
+    """A kernel. Call it on arrays of points for their Gram matrix."""
+
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> Floats:
-        """The Gram matrix, (len(X), len(Y)). Y defaults to X."""
+        """The Gram matrix, (len(X), len(Y)). Y defaults to X, and sets any parameter that is "auto"."""
         points = as_points(X)
         others = points if Y is None else as_points(Y, "Y")
         if points.shape[1] != others.shape[1]:
             raise ValueError(f"X has {points.shape[1]} features and Y has {others.shape[1]}")
-        return self.gram(points, others)
+        return self.scaled_to(others, 1).gram(points, others)
+
+    def scaled_to(self, X: Floats, n_clusters: int, *, narrow: bool = False) -> "Kernel":
+        """This kernel, with the number that a method would take on X for each parameter that is "auto".
+
+        ``narrow`` is for a factorisation, whose centres any affinity between clusters pulls together. The
+        radius grows with the features and the gaps need not, so its σ follows one feature's spread instead.
+        """
+        return self
 
     @abstractmethod
     def gram(self, X: Floats, Y: Floats) -> Floats:
@@ -45,32 +50,17 @@ class Kernel(ABC):
     def preimages(self, X: Floats, weights: Floats, means: Floats) -> Floats:
         """One pre-image for each row of ``weights``, searched for from that row's weighted mean."""
         rows = zip(weights, means, strict=True)
-        return np.array([self._descend(X[w > 0], w[w > 0] / w.sum(), mean) for w, mean in rows])
-
-    def _descend(self, X: Floats, weights: Floats, mean: Floats) -> Floats:
-        """Minimise k(z, z) − 2 Σ γⱼ k(z, xⱼ), in units of the cluster's radius, by central differences."""
-        from scipy.optimize import minimize
-
-        radius = math.sqrt(weights @ np.square(X - mean).sum(axis=1))
-        step, axes = 1e-5, np.eye(len(mean))
-        probes = step * np.vstack([np.zeros(len(mean)), axes, -axes])
-        size = weights @ np.abs(self.diagonal(X)) or 1.0
-
-        def value_and_gradient(offset: Floats) -> tuple[float, Floats]:
-            Z = mean + radius * (offset + probes)
-            values = (self.diagonal(Z) - 2 * self.gram(Z, X) @ weights) / size
-            ahead, behind = values[1:].reshape(2, -1)
-            return values[0], (ahead - behind) / (2 * step)
-
-        options = {"ftol": 1e-15, "gtol": 1e-10, "maxiter": 200}
-        found = minimize(value_and_gradient, probes[0], jac=True, method="L-BFGS-B", options=options)
-        return np.asarray(mean + radius * found.x)
+        parts = ((X[w > 0], w[w > 0] / w.sum(), mean) for w, mean in rows)
+        return np.array([numerical_preimage(self.gram, self.diagonal, *part) for part in parts])
 
 
 @dataclass(frozen=True)
 class Linear(Kernel):
     def gram(self, X: Floats, Y: Floats) -> Floats:
-        return X @ Y.T
+        return products(X, Y)
+
+    def diagonal(self, X: Floats) -> Floats:
+        return np.asarray(np.vecdot(X, X))
 
     def preimages(self, X: Floats, weights: Floats, means: Floats) -> Floats:
         return means
@@ -79,42 +69,44 @@ class Linear(Kernel):
 @dataclass(frozen=True)
 class Polynomial(Kernel):
     degree: int
-    coef0: float
+    coef0: float | Literal["auto"]
+
+    def scaled_to(self, X: Floats, n_clusters: int, *, narrow: bool = False) -> Kernel:
+        if self.coef0 != "auto":
+            return self
+        squares = np.vecdot(X, X) / X.shape[1]
+        return Polynomial(self.degree, float(np.median(squares[squares > 0])) if squares.any() else 1.0)
 
     def gram(self, X: Floats, Y: Floats) -> Floats:
-        values = X @ Y.T
-        if not _raise_to_power(values, self.coef0, self.degree):
+        values = products(X, Y)
+        if not raise_to_power(values, float(self.coef0), self.degree):
             raise ValueError(f"the polynomial kernel of degree {self.degree} overflows; scale the data")
         return values
 
 
 @dataclass(frozen=True)
 class Gaussian(Kernel):
-    sigma: float
+    sigma: float | Literal["auto"]
+
+    def scaled_to(self, X: Floats, n_clusters: int, *, narrow: bool = False) -> Kernel:
+        if self.sigma != "auto":
+            return self
+        radii = SIGMA_IN_RADII * math.sqrt(min(2 / X.shape[1], 1)) if narrow else SIGMA_IN_RADII
+        return Gaussian(max(radii, NARROWEST) * cluster_radius(X, n_clusters))
 
     @property
     def _rate(self) -> float:
         """1/2σ², kept finite and above 0 so that its product with a distance is never NaN."""
-        return 0.5 / min(max(self.sigma, 1e-150), 1e150) ** 2
+        return 0.5 / min(max(float(self.sigma), 1e-150), 1e150) ** 2
 
     def gram(self, X: Floats, Y: Floats) -> Floats:
-        if X.shape[1] <= FEW_FEATURES:
-            values = np.empty((len(X), len(Y)))  # NumPy asks for huge pages, which are quicker to touch
-            _fill_gaussian(X, transposed(Y), self._rate, values)
-            return values
-        if X is Y and len(X) <= SHARED_POINTS:
-            values = shared(X, "pairwise distances", lambda: _distances_by_product(X, X)).copy()
-        else:
-            values = _distances_by_product(X, Y)
-        _decay(values.reshape(-1), self._rate)
-        return values
+        return gaussian_gram(X, Y, self._rate)
 
     def diagonal(self, X: Floats) -> Floats:
         return np.ones(len(X))
 
     def preimages(self, X: Floats, weights: Floats, means: Floats) -> Floats:
-        rows = zip(weights, means, strict=True)
-        return np.array([_mean_shift(X, w, mean, self._rate) for w, mean in rows])
+        return gaussian_preimages(X, weights, means, self._rate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,20 +126,63 @@ class Custom(Kernel):
 
 @checked
 def linear() -> Kernel:
-    """xᵀy."""
+    """The linear kernel xᵀy, under which a kernel method works in the data's own space.
+
+    Returns
+    -------
+    Kernel
+
+    Examples
+    --------
+    >>> linear()([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
     return Linear()
 
 
 @checked
-def polynomial(degree: Count = 2, coef0: NonNegative = 1.0) -> Kernel:
-    """(xᵀy + coef0)^degree."""
-    return Polynomial(int(degree), float(coef0))
+def polynomial(degree: Count = 2, coef0: NonNegative | Literal["auto"] = "auto") -> Kernel:
+    """The polynomial kernel (xᵀy + coef0)^degree.
+
+    Parameters
+    ----------
+    degree : int
+    coef0 : float or "auto"
+        In the data's units, squared. "auto" is the median of ‖x‖²/n_features over the points other than the
+        origin, which is near 1 on standardised data.
+
+    Returns
+    -------
+    Kernel
+
+    Examples
+    --------
+    >>> polynomial(degree=2, coef0=1)([[1, 2]], [[3, 4]])
+    array([[144.]])
+    """
+    return Polynomial(int(degree), "auto" if coef0 == "auto" else float(coef0))
 
 
 @checked
-def gaussian(sigma: Positive = 1.0) -> Kernel:
-    """exp(−‖x − y‖²/2σ²)."""
-    return Gaussian(float(sigma))
+def gaussian(sigma: Positive | Literal["auto"] = "auto") -> Kernel:
+    """The Gaussian kernel exp(−‖x − y‖²/2σ²).
+
+    Parameters
+    ----------
+    sigma : float or "auto"
+        The width σ, in the data's units. "auto" follows the typical distance between two points of one
+        cluster, which each method measures on the data that it is given.
+
+    Returns
+    -------
+    Kernel
+
+    Examples
+    --------
+    >>> gaussian(sigma=5)([[0, 0]], [[0, 0], [3, 4]]).round(3)
+    array([[1.   , 0.607]])
+    """
+    return Gaussian("auto" if sigma == "auto" else float(sigma))
 
 
 BUILT_IN: dict[str, Callable[..., Kernel]] = {
@@ -167,83 +202,3 @@ def as_kernel(kernel: KernelLike) -> Kernel:
     if callable(kernel):
         return Custom(kernel)
     raise ValueError(f"kernel must be one of {tuple(BUILT_IN)} or a function kernel(X, Y), not {kernel!r}")
-
-
-def _distances_by_product(X: Floats, Y: Floats) -> Floats:
-    origin = np.median(Y[:: len(Y) // 32 + 1], axis=0)
-    A = X - origin
-    B = A if Y is X else Y - origin
-    values = A @ B.T
-    _expand(values, np.square(A).sum(axis=1), np.square(B).sum(axis=1), X, Y)
-    return values
-
-
-@compiled(fastmath=False)  # the order of the sum keeps the result symmetric
-def _expand(products: Floats, x_norms: Floats, y_norms: Floats, X: Floats, Y: Floats) -> None:
-    """Turn xᵀy into ‖x‖² + ‖y‖² − 2xᵀy, and go back to differences where that cancels three digits."""
-    for i in range(len(X)):
-        row, norm = products[i], x_norms[i]
-        for j in range(len(Y)):
-            row[j] = (norm + y_norms[j]) - 2 * row[j]
-        for j in range(len(Y)):
-            if row[j] < 1e-3 * (norm + y_norms[j]):
-                row[j] = squared_distance(X, i, Y, j)
-
-
-@compiled
-def _fill_gaussian(X: Floats, columns: Floats, rate: float, out: Floats) -> None:
-    for i in range(len(X)):
-        distances_to(columns, X[i], out[i])
-        _decay(out[i], rate)
-
-
-@compiled
-def _decay(distances: Floats, rate: float) -> None:
-    for j in range(len(distances)):
-        distances[j] = exp(-rate * distances[j])
-
-
-@compiled
-def _raise_to_power(products: Floats, coef0: float, degree: int) -> bool:
-    """In place. Says whether all values are finite."""
-    base, overflows = np.empty(products.shape[1]), 0
-    for i in range(len(products)):
-        row = products[i]
-        for j in range(len(row)):
-            base[j] = row[j] = row[j] + coef0
-        for _ in range(degree - 1):
-            for j in range(len(row)):
-                row[j] *= base[j]
-        for j in range(len(row)):
-            overflows += not abs(row[j]) < np.inf
-    return overflows == 0
-
-
-@compiled
-def _mean_shift(X: Floats, weights: Floats, mean: Floats, rate: float) -> Floats:
-    """Iterate z ← Σ γⱼ k(z, xⱼ) xⱼ / Σ γⱼ k(z, xⱼ), which is the Welsch W-estimator of location."""
-    n_features, n = X.shape[1], 0
-    offsets, kept = np.empty(X.shape), np.empty(len(X))
-    for j in range(len(X)):
-        for f in range(n_features):
-            offsets[n, f] = X[j, f] - mean[f]
-        kept[n] = weights[j]
-        n += weights[j] > 0
-    columns, pull = transposed(offsets[:n]), np.empty((1, n))
-    z, previous, distances = np.zeros((1, n_features)), np.empty((1, n_features)), pull[0]
-    for _ in range(1000):
-        distances_to(columns, z[0], distances)
-        nearest = np.inf
-        for j in range(n):
-            nearest = min(nearest, distances[j])
-        for j in range(n):  # measured from the nearest point, the weights cannot all underflow
-            distances[j] = kept[j] * exp(rate * (nearest - distances[j]))
-        for f in range(n_features):
-            previous[0, f] = z[0, f]
-        weighted_means(columns, pull, z)
-        if rate * squared_distance(z, 0, previous, 0) <= 1e-18:  # a step of about σ/10⁹
-            break
-    found = np.empty(n_features)
-    for f in range(n_features):
-        found[f] = mean[f] + z[0, f]
-    return found

@@ -17,8 +17,8 @@ from algorithms.core.sharing import shared
 from algorithms.factorisation.clusters import factorise, unit_of
 from algorithms.factorisation.least_squares import descend
 from algorithms.kernel_methods.gram import Factor, gram_of, peak_bytes
-from algorithms.kernel_methods.input_space import Preimage, one_hot
-from algorithms.kernels import KernelLike, as_kernel
+from algorithms.kernel_methods.input_space import Preimage, kernel_for, one_hot
+from algorithms.kernels import KernelLike
 
 
 def _peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping[str, Any]) -> float:
@@ -46,7 +46,8 @@ def convex_nmf(
     Centres are pre-images of membership-weighted means. ``rank`` reduces Φ to that many columns.
     A start ends when the objective falls by at most the share ``tol``.
     """
-    points, kernel, generator = as_points(X), as_kernel(kernel), np.random.default_rng(rng)
+    points, generator = as_points(X), np.random.default_rng(rng)
+    kernel = kernel_for(points, n_clusters, kernel, narrow=True)
     centers = starts(points, n_clusters, init, n_init, generator)
     gram = gram_of(points, kernel, rank, generator)
     if isinstance(gram, Factor):

@@ -20,7 +20,7 @@ from algorithms.core.seeding import Init, require_distinct, starts
 from algorithms.core.sharing import shared
 from algorithms.graph.embedding import embed
 from algorithms.graph.neighbours import nearest_neighbours
-from algorithms.kernel_methods.input_space import nearest_partitions
+from algorithms.kernel_methods.input_space import distinct_rows, nearest_partition
 
 SMALL = 0.25  # of the mean cluster's rows: a cluster below this may be a group of outliers
 ROUNDS = 3  # partitions tried, each without the small clusters of the one before
@@ -102,12 +102,12 @@ def spectral_clustering(
     """
     points, generator = as_points(X), np.random.default_rng(rng)
     require_distinct(points, n_clusters)
-    distinct, place_of, copies = shared(points, "places", lambda: _distinct_rows(points))
+    distinct, place_of, copies = shared(points, "places", lambda: distinct_rows(points))
     places = Places(distinct, copies, int(n_neighbors), int(min(n_neighbors, len(points) // n_clusters)))
     graph = shared(points, ("neighbour graph", places.n_neighbors, places.reach), places.graph)
     given = None
     if not isinstance(init, str):
-        given = nearest_partitions(distinct, starts(points, n_clusters, init, 1, generator))[0]
+        given = nearest_partition(distinct, starts(points, n_clusters, init, 1, generator)[0])
 
     def partition(nodes: Labels) -> tuple[Labels, Fit]:
         """Each place's label, or -1, from clustering the largest components among ``nodes``."""
@@ -150,14 +150,6 @@ def normalised_cuts(graph: csr_array, labels: Labels, n_clusters: int, toll: flo
     sources = labels.repeat(np.diff(graph.indptr))
     leaving = np.bincount(sources, graph.data * (sources != labels[graph.indices]), n_clusters)
     return np.asarray((leaving + toll) / np.maximum(np.bincount(sources, graph.data, n_clusters), 1e-200))
-
-
-def _distinct_rows(X: Floats) -> tuple[Floats, Labels, Labels]:
-    """The distinct rows in order, each row's place among them, and their counts."""
-    order = X[:, 0].argsort()
-    if np.diff(X[order, 0]).all():  # the usual case, and much quicker to sort
-        return X[order], order.argsort(), np.ones(len(X), np.int64)
-    return np.unique(X, axis=0, return_inverse=True, return_counts=True)
 
 
 def _subgraph(graph: csr_array, nodes: Labels) -> csr_array:

@@ -1,4 +1,6 @@
-"""Kernel ellipsoidal trimming, after Dolia, Harris, Shawe-Taylor and Titterington (2007), and then k-means.
+"""Kernel ellipsoidal trimming, after Dolia, Harris, Shawe-Taylor and Titterington (2007).
+
+Theirs detects outliers. The k-means on the points that it leaves is our addition.
 
 The ellipsoid {φ: φᵀE⁻¹φ ≤ 1} has the least volume among those that cover every Φ(x) and have no semi-axis
 shorter than √c, which keeps it solid in a space of any dimension. By duality E = c(I + Σ αⱼΦⱼΦⱼᵀ), for the
@@ -7,19 +9,22 @@ hard each pushes it outward. A constant added to the kernel lets the centre move
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from algorithms.centroid.lloyd import kmeans
 from algorithms.centroid.trimmed import count_kept
 from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked, needs_memory, number
 from algorithms.core.compiled import compiled
+from algorithms.core.distances import nearest_centers
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.kernel_methods.gram import feature_radius
+from algorithms.kernel_methods.input_space import distinct_rows, kernel_for
 from algorithms.kernels import Kernel, KernelLike, Linear, as_kernel
 
 Thickness = Annotated[float, number("from 0.001 to 1", lambda v: 1e-3 <= v <= 1)]
@@ -29,6 +34,38 @@ SLACK = 0.02  # how far from 1 the φᵀE⁻¹φ of a boundary point may be
 BATCH = 128  # the fewest points that may join the working set at a time
 DELAY = 48  # steps whose updates are applied together, as one matrix product
 REMOTE = 1e8  # a point whose k(x, x) is this many medians would drown the others in rounding errors
+
+
+@dataclass(frozen=True, eq=False)
+class _Cover:
+    """The smallest ellipsoid around the points kept, which is found when a new point is first judged."""
+
+    kernel: Kernel
+    c: float
+    lift: float
+    origin: Floats
+    places: Floats
+    is_kept: NDArray[np.bool_]
+    centers: Floats
+
+    @cached_property
+    def _alpha(self) -> Floats:
+        return boundary_weights(self.places[self.is_kept], self.kernel, self.c, self.lift)
+
+    def labels(self, X: Floats) -> Labels:
+        """Peeling is not exactly nested, so a point that it has judged keeps its verdict."""
+        centred, on_boundary = X - self.origin, self._alpha > 0
+        boundary, alpha = self.places[self.is_kept][on_boundary], self._alpha[on_boundary]
+        reach, block = self.kernel.diagonal(centred) + self.lift, max(len(self.places), 1024)
+        for begin in range(0, len(X), block):
+            both = np.vstack([boundary, centred[begin : begin + block]])
+            explained = _explained(both, self.kernel, self.lift, np.arange(len(alpha)), alpha)[
+                :, len(alpha) :
+            ]
+            reach[begin : begin + block] -= np.einsum("ij,ij->j", explained, explained)
+        place, distance = nearest_centers(centred, self.places)
+        is_inside = np.where(distance > 0, reach <= (1 + SLACK) * self.c, self.is_kept[place])
+        return np.where(is_inside, nearest_centers(X, self.centers)[0], -1)
 
 
 def _peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping[str, Any]) -> float:
@@ -55,36 +92,67 @@ def ellipsoidal_trimming(
 ) -> Fit:
     """k-means after peeling the share `trim` off the smallest covering ellipsoid in feature space.
 
-    ``thickness`` is the ellipsoid's shortest semi-axis, in typical distances within a cluster. Trimmed points
-    get the label -1. The objective and the remaining parameters are those of k-means on the points kept.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    kernel : str, Kernel or function
+        "gaussian", "linear", "polynomial", a kernel from `algorithms.kernels`, or your own ``kernel(X, Y)``.
+    trim : float
+        The share of the points to trim. Equal rows stay or go together, so ties can make it less.
+    thickness : float
+        The ellipsoid's shortest semi-axis, in typical distances within a cluster.
+    init, n_init, max_iter, tol, rng
+        As in `kmeans`.
+
+    Returns
+    -------
+    Fit
+        Trimmed points have the label -1, and ``objective`` is that of k-means on the others. ``predict`` gives
+        -1 outside the smallest ellipsoid that covers the points kept, and otherwise the nearest centre.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1], [9, 9], [9, 8], [8, 9], [8, 8], [50, 0]]
+    >>> ellipsoidal_trimming(X, 2, trim=0.1, init=[[0, 0], [9, 9]]).labels
+    array([ 0,  0,  0,  0,  1,  1,  1,  1, -1])
     """
-    points, kernel = as_points(X), as_kernel(kernel)
+    points = as_points(X)
     require_distinct(points, n_clusters)
-    n_kept = count_kept(len(points), trim, n_clusters)
-    centred = points - np.median(points, axis=0) if isinstance(kernel, Linear) else points
-    kept = _peel(centred, kernel, n_kept, feature_radius(centred, kernel, n_clusters), thickness)
+    kernel, n_kept = kernel_for(points, n_clusters, kernel), count_kept(len(points), trim, n_clusters)
+    origin = np.median(points, axis=0) if isinstance(kernel, Linear) else np.zeros(points.shape[1])
+    centred = points - origin
+    places, place_of, copies = distinct_rows(centred)
+    norms = kernel.diagonal(places)
+    if norms.min() < 0:
+        raise ValueError(f"the kernel must be positive semi-definite, but gives k(x, x) = {norms.min():g}")
+    unit = max(feature_radius(centred, kernel, n_clusters) ** 2, 1e-8 * float(np.median(norms)))
+    c, lift = thickness**2 * unit, LIFT * unit
+    is_kept = _peel(places, copies, kernel, n_kept, c, lift, REMOTE * (float(np.median(norms)) + unit))
+    kept = np.flatnonzero(is_kept[place_of])
     require_distinct(points[kept], n_clusters, " left after trimming")
     fit = kmeans(points[kept], n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
     labels = np.full(len(points), -1)
     labels[kept] = fit.labels
-    return replace(fit, labels=labels, memberships=None)
+    cover = _Cover(kernel, c, lift, origin, places, is_kept, fit.centers.copy())
+    return replace(fit, labels=labels, memberships=None, rule=cover.labels)
 
 
-def _peel(X: Floats, kernel: Kernel, n_kept: int, radius: float, thickness: float) -> Labels:
-    """The rows that are left after trimming boundary points, round by round and heaviest first."""
-    places, place_of, copies = np.unique(X, axis=0, return_inverse=True, return_counts=True)
+def _peel(
+    places: Floats, copies: Labels, kernel: Kernel, n_kept: int, c: float, lift: float, remote: float
+) -> NDArray[np.bool_]:
+    """Which places are left after trimming boundary points, round by round and heaviest first."""
     norms = kernel.diagonal(places)
-    if norms.min() < 0:
-        raise ValueError(f"the kernel must be positive semi-definite, but gives k(x, x) = {norms.min():g}")
-    typical = float(np.median(norms))
-    unit = max(radius**2, 1e-8 * typical)
-    inside = norms <= REMOTE * (typical + unit)
+    inside = norms <= remote
     rounds, alpha = np.zeros(len(places)), np.where(inside, 0.0, norms)
     while copies[inside].sum() > n_kept:
         rounds += inside
-        alpha[inside] = boundary_weights(places[inside], kernel, thickness**2 * unit, LIFT * unit)
+        alpha[inside] = boundary_weights(places[inside], kernel, c, lift)
         inside &= alpha == 0
-    return np.sort(np.lexsort((alpha[place_of], -(rounds + inside)[place_of]))[:n_kept])
+    order = np.lexsort((alpha, -(rounds + inside)))
+    is_kept = np.empty(len(places), np.bool_)
+    is_kept[order] = copies[order].cumsum() - copies[order] < n_kept
+    return is_kept
 
 
 def boundary_weights(X: Floats, kernel: Kernel, c: float, lift: float) -> Floats:

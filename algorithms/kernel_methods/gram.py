@@ -2,21 +2,56 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from algorithms.core.compiled import compiled
-from algorithms.core.fit import Floats
-from algorithms.core.lanes import full, load, prefetch, total
-from algorithms.core.noise import probes, radius_among
+from algorithms.core.fit import Floats, Labels
+from algorithms.core.radius import probes, radius_among
 from algorithms.core.sharing import shared
+from algorithms.core.threads import PIECE_OF_WORK, matmul, over_rows
 from algorithms.kernels import Custom, Kernel, Linear, as_kernel
 
-FEW_ROWS = 36  # up to here, BLAS spends longer on repacking K than it gains
+FEW_ROWS = 30  # up to here BLAS, which repacks K for each product, takes 1.5 to 5 times as long as a loop
 LANDMARKS_PER_RANK = 4
-BLOCK_VALUES = 2**19  # kernel values computed at a time while a factor is built
+BLOCK_VALUES = 2**19  # kernel values computed at a time for a factor or for new points
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Vectors Σⱼ coefficients[i, j] Φ(anchors[j]) in feature space, such as centroids."""
+
+    kernel: Kernel
+    anchors: Floats
+    coefficients: Floats
+
+    def products(self, X: Floats) -> Floats:
+        """(n_vectors, len(X)): each vector's inner product with each Φ(x)."""
+        out, block = np.empty((len(X), len(self.coefficients))), max(BLOCK_VALUES // len(self.anchors), 1)
+        for begin in range(0, len(X), block):
+            values = self.kernel.gram(X[begin : begin + block], self.anchors)
+            out[begin : begin + block] = matmul(values, self.coefficients.T)
+        return out.T
+
+
+@dataclass(frozen=True, eq=False)
+class Centroids:
+    """Centroids C in feature space, which judge new points."""
+
+    vectors: Expansion
+    squared_norms: Floats
+
+    def nearest(self, X: Floats) -> Labels:
+        return np.asarray(self._scores(X).argmin(axis=0))
+
+    def squared_distances(self, X: Floats) -> Floats:
+        """(n_clusters, len(X)): ‖Φ(x) − C‖² = k(x, x) − 2⟨Φ(x), C⟩ + ‖C‖²."""
+        return np.asarray(np.maximum(self.vectors.kernel.diagonal(X) + self._scores(X), 0.0))
+
+    def _scores(self, X: Floats) -> Floats:
+        return self.squared_norms[:, None] - 2 * self.vectors.products(X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +72,24 @@ class Matrix:
 
     def times(self, rows: Floats) -> Floats:
         """rows · K."""
-        if len(rows) > FEW_ROWS or len(self.values) < 4:
-            return rows @ self.values
-        out = np.empty(rows.shape)
-        _thin_product(rows, self.values, out)
+        K = self.values
+        if len(rows) > FEW_ROWS:
+            return matmul(rows, K)
+        out, work = np.empty(rows.shape), len(rows) * K.size / 4
+        if work < PIECE_OF_WORK:  # solvers call this thousands of times on small samples
+            _thin_product(rows, K, out, 0, len(K))
+        else:
+            over_rows(partial(_thin_product, rows, K, out), len(K), work)
         return out
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """``features``, (n, rank): each Φ(x) within a subspace. ``residuals``: its squared distance from that."""
+    """The images Φ(x) within a subspace."""
 
-    features: Floats
-    residuals: Floats
+    features: Floats  # (n, rank): their coordinates
+    residuals: Floats  # (n,): their squared distances from the subspace
+    axes: Expansion | None = None  # the subspace's axes, unless they are the data's own
 
     @property
     def nbytes(self) -> int:
@@ -66,7 +106,13 @@ class Factor:
 
     def times(self, rows: Floats) -> Floats:
         """rows · FFᵀ."""
-        return (rows @ self.features) @ self.features.T
+        return matmul(matmul(rows, self.features), self.features.T)
+
+    def expansion(self, vectors: Floats) -> Expansion:
+        """The vectors with these coordinates in the subspace."""
+        if self.axes is None:
+            return Expansion(Linear(), vectors, np.eye(len(vectors)))
+        return Expansion(self.axes.kernel, self.axes.anchors, vectors @ self.axes.coefficients)
 
 
 Gram = Matrix | Factor
@@ -82,6 +128,19 @@ def gram_of(X: Floats, kernel: Kernel, rank: int | None, generator: np.random.Ge
     return shared(X, ("factor", kernel, rank, seed), lambda: _factor(X, kernel, rank, seed))
 
 
+def expansion_of(X: Floats, kernel: Kernel, gram: Gram, weights: Floats) -> Expansion:
+    """The vectors Σⱼ weights[i, j] Φ(xⱼ), within a factor's subspace if ``gram`` is one."""
+    if isinstance(gram, Matrix):
+        return Expansion(kernel, X.copy(), weights)
+    return gram.expansion(matmul(weights, gram.features))
+
+
+def centroids_of(X: Floats, kernel: Kernel, gram: Gram, weights: Floats) -> Centroids:
+    """The weighted means of the images. Their squared norms are γKγᵀ, for weights γ that sum to 1."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    return Centroids(expansion_of(X, kernel, gram, shares), np.vecdot(shares, gram.times(shares)))
+
+
 def _matrix(X: Floats, kernel: Kernel) -> Matrix:
     matrix = Matrix(kernel.gram(X, X))
     _require_contrast(X, matrix.diagonal, matrix.values[0])
@@ -89,7 +148,7 @@ def _matrix(X: Floats, kernel: Kernel) -> Matrix:
 
 
 def _require_contrast(X: Floats, diagonal: Floats, first_row: Floats) -> None:
-    """If all images coincide to within rounding, any clustering of them is arbitrary."""
+    """Refuse a kernel under which all ‖Φ(x₀) − Φ(xⱼ)‖² = K₀₀ − 2K₀ⱼ + Kⱼⱼ are lost in rounding."""
     if (diagonal - 2 * first_row).max() + diagonal[0] <= 1e-12 * diagonal[0] and np.ptp(X, axis=0).any():
         raise ValueError("the kernel cannot tell the points apart: make it narrower, or rescale the data")
 
@@ -110,12 +169,9 @@ def _factor(X: Floats, kernel: Kernel, rank: int, seed: int) -> Factor:
     kept = np.flatnonzero(values > 1e-13 * abs(values[-1]))[-rank:]
     if len(kept) == 0:
         raise ValueError("the kernel's Gram matrix has no positive eigenvalue")
-    projection = vectors[:, kept] / np.sqrt(values[kept]) / lengths[:, None]
-    features = np.empty((len(X), len(kept)))
-    block = max(BLOCK_VALUES // size, 1)
-    for begin in range(0, len(X), block):
-        features[begin : begin + block] = kernel.gram(X[begin : begin + block], landmarks) @ projection
-    return Factor(features, np.maximum(diagonal - np.vecdot(features, features), 0.0))
+    axes = Expansion(kernel, landmarks, (vectors[:, kept] / np.sqrt(values[kept]) / lengths[:, None]).T)
+    features = axes.products(X).T
+    return Factor(features, np.maximum(diagonal - np.vecdot(features, features), 0.0), axes)
 
 
 def feature_radius(X: Floats, kernel: Kernel, n_clusters: int) -> float:
@@ -123,7 +179,7 @@ def feature_radius(X: Floats, kernel: Kernel, n_clusters: int) -> float:
 
     def measure() -> float:
         sample = X[probes(len(X), n_clusters)]
-        return radius_among(feature_distances(sample, sample, kernel), n_clusters)
+        return radius_among(feature_distances(sample, sample, kernel), n_clusters, X.shape[1])
 
     return shared(X, ("feature radius", kernel, n_clusters), measure)
 
@@ -149,30 +205,20 @@ def peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping
 
 
 @compiled
-def _thin_product(rows: Floats, K: Floats, out: Floats) -> None:
-    """out = rows · K for a symmetric K, as nine inner products at a time, which stay in registers."""
-    m, n = rows.shape
-    whole, tail = n // 4 * 4, -n % 4
-    padded = np.zeros((m + 2, n + tail))
-    for a in range(m):
-        for j in range(whole):
-            padded[a, j] = rows[a, j]
-        for j in range(whole, n):  # K's last four columns are read together, with zeros for any seen before
-            padded[a, j + tail] = rows[a, j]
-    for i in range(0, n, 3):
-        j, k = min(i + 1, n - 1), min(i + 2, n - 1)
-        for a in range(0, m, 3):
-            xi = yi = zi = xj = yj = zj = xk = yk = zk = full(4, 0.0)
-            for quad in range(0, n, 4):
-                x, y = load(padded, (a, quad), 4), load(padded, (a + 1, quad), 4)
-                z = load(padded, (a + 2, quad), 4)
-                prefetch(K, (i + 3, 3 * quad * (a == 0)))  # the next three rows
-                c = min(quad, n - 4)
-                p, q, r = load(K, (i, c), 4), load(K, (j, c), 4), load(K, (k, c), 4)
-                xi, yi, zi = xi + x * p, yi + y * p, zi + z * p
-                xj, yj, zj = xj + x * q, yj + y * q, zj + z * q
-                xk, yk, zk = xk + x * r, yk + y * r, zk + z * r
-            b, c = min(a + 1, m - 1), min(a + 2, m - 1)  # rows past the end are overwritten by the last
-            out[c, i], out[c, j], out[c, k] = total(zi), total(zj), total(zk)
-            out[b, i], out[b, j], out[b, k] = total(yi), total(yj), total(yk)
-            out[a, i], out[a, j], out[a, k] = total(xi), total(xj), total(xk)
+def _thin_product(rows: Floats, K: Floats, out: Floats, begin: int, end: int) -> None:
+    """out[a, i] = Σₜ rows[a, t] · K[i, t], for i from ``begin`` to ``end``.
+
+    Three rows meet three of K at a time, so that six loads serve nine sums. A last, short group repeats a row.
+    """
+    for i in range(begin, end, 3):
+        j, k = min(i + 1, end - 1), min(i + 2, end - 1)
+        for a in range(0, len(rows), 3):
+            b, c = min(a + 1, len(rows) - 1), min(a + 2, len(rows) - 1)
+            ai = aj = ak = bi = bj = bk = ci = cj = ck = 0.0
+            for t in range(len(K)):
+                ai, aj, ak = ai + rows[a, t] * K[i, t], aj + rows[a, t] * K[j, t], ak + rows[a, t] * K[k, t]
+                bi, bj, bk = bi + rows[b, t] * K[i, t], bj + rows[b, t] * K[j, t], bk + rows[b, t] * K[k, t]
+                ci, cj, ck = ci + rows[c, t] * K[i, t], cj + rows[c, t] * K[j, t], ck + rows[c, t] * K[k, t]
+            out[a, i], out[a, j], out[a, k] = ai, aj, ak
+            out[b, i], out[b, j], out[b, k] = bi, bj, bk
+            out[c, i], out[c, j], out[c, k] = ci, cj, ck

@@ -4,19 +4,48 @@ With Sᵢⱼ = Σ K[l, j] over the nᵢ points l of cluster i, the squared dista
 centroid is Kⱼⱼ − 2Sᵢⱼ/nᵢ + Σₗ Sᵢₗ/nᵢ². A point that moves changes two rows of S, and nothing else is read.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.centroid.lloyd import lloyd
+from algorithms.centroid.lloyd import kmeans
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.partition import Outcome, best_fit, cluster_sizes, reseed_empty
+from algorithms.core.partition import reseed_empty
+from algorithms.core.search import relocate
 from algorithms.core.seeding import Init, starts
-from algorithms.kernel_methods.gram import Factor, Matrix, gram_of, peak_bytes
-from algorithms.kernel_methods.input_space import Preimage, centers_of, nearest_partitions, one_hot
-from algorithms.kernels import KernelLike, Linear, as_kernel
+from algorithms.core.threads import in_parallel
+from algorithms.kernel_methods.gram import Centroids, Factor, Matrix, centroids_of, gram_of, peak_bytes
+from algorithms.kernel_methods.input_space import (
+    Preimage,
+    centers_of,
+    kernel_for,
+    nearest_partition,
+    nearest_partitions,
+    one_hot,
+)
+from algorithms.kernels import Kernel, KernelLike, Linear
+
+
+@dataclass
+class _Descent:
+    """Where one start ended."""
+
+    objective: float
+    labels: Labels
+    n_iter: int
+    converged: bool
+    centroids: Callable[[], Centroids]  # those that gave the labels
+    locate: Callable[[Labels], Floats]
+
+    @cached_property
+    def centers(self) -> Floats:
+        return self.locate(self.labels)
 
 
 @needs_memory(peak_bytes)
@@ -36,94 +65,153 @@ def kernel_kmeans(
 ) -> Fit:
     """Kernel k-means: minimise the sum of squared distances to the nearest centroid in feature space.
 
-    The centres are the centroids' pre-images, or with ``preimage="mean"`` the clusters' plain means.
-    ``rank`` approximates the Gram matrix by a factor with that many columns.
-    A start ends when at most the share ``tol`` of the points changes cluster.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    kernel : str, Kernel or function
+        "gaussian", "linear", "polynomial", a kernel from `algorithms.kernels`, or your own ``kernel(X, Y)``.
+    preimage : "fixed_point" or "mean"
+        A centre is the point whose image is nearest to the centroid, or else the weighted mean of the points.
+    rank : int or None
+        Approximate the Gram matrix by a factor with this many columns, for a sample too large to hold it.
+    init, n_init, max_iter, rng
+        As in `kmeans`.
+    tol : float
+        A start ends when at most this share of the points changes cluster.
+
+    Returns
+    -------
+    Fit
+        ``predict`` gives a new point the centroid that is nearest to its image.
+
+    Examples
+    --------
+    >>> fit = kernel_kmeans([[0, 0], [0, 1], [1, 0], [9, 9], [9, 8], [8, 9]], 2, init=[[0, 0], [9, 9]])
+    >>> fit.predict([[1, 1], [8, 8]])
+    array([0, 1])
     """
-    points, kernel, generator = as_points(X), as_kernel(kernel), np.random.default_rng(rng)
-    seeds = starts(points, n_clusters, init, n_init, generator, fenced=not isinstance(kernel, Linear))
-    partitions = nearest_partitions(points, seeds)
+    points, generator = as_points(X), np.random.default_rng(rng)
+    kernel = kernel_for(points, n_clusters, kernel)
+    if isinstance(kernel, Linear):
+        return kmeans(points, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
+    partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
     gram = gram_of(points, kernel, rank, generator)
-    settings = int(n_clusters), int(max_iter), float(tol)
-    objective, labels, n_iter, converged = (
-        _on_matrix(gram, partitions, *settings)
-        if isinstance(gram, Matrix)
-        else _on_factor(gram, partitions, *settings)
-    )
-    centers = centers_of(points, one_hot(labels, n_clusters), kernel, preimage)
-    return Fit(centers, labels, objective=objective, n_iter=n_iter, converged=converged)
+
+    def locate(labels: Labels) -> Floats:
+        return centers_of(points, one_hot(labels, n_clusters), kernel, preimage)
+
+    def best_of(partitions: Labels) -> _Descent:
+        settings = int(n_clusters), int(max_iter), float(tol), locate
+        if isinstance(gram, Matrix):
+            descents = _on_matrix(points, kernel, gram, partitions, *settings)
+        else:
+            descents = [_on_factor(gram, labels, *settings) for labels in partitions]
+        return min(descents, key=lambda descent: descent.objective)
+
+    def descend(centers: Floats) -> _Descent:
+        return best_of(nearest_partition(points, centers)[None])
+
+    best = best_of(partitions)
+    if RELOCATE:
+        best = relocate(descend, points, best, init, n_init, generator)
+    rule = best.centroids().nearest
+    return Fit(best.centers, best.labels, None, best.objective, best.n_iter, best.converged, rule=rule)
 
 
-def _on_factor(gram: Factor, partitions: Labels, n_clusters: int, max_iter: int, tol: float) -> Outcome:
+RELOCATE = True
+
+
+def _on_factor(
+    gram: Factor,
+    start: Labels,
+    n_clusters: int,
+    max_iter: int,
+    tol: float,
+    locate: Callable[[Labels], Floats],
+) -> _Descent:
     """With explicit features this is plain k-means."""
-    means = np.empty((len(partitions), n_clusters, gram.features.shape[1]))
-    for labels, own in zip(partitions, means, strict=True):
-        cluster_means(gram.features, labels, own)
-    best = best_fit(lloyd, means, gram.features, max_iter, tol)
-    return best.objective + float(gram.residuals.sum()), np.asarray(best.labels), best.n_iter, best.converged
+    means = np.empty((n_clusters, gram.features.shape[1]))
+    cluster_means(gram.features, start, means)
+    fit = kmeans(gram.features, n_clusters, init=means, max_iter=max_iter, tol=tol)
+    centroids = partial(Centroids, gram.expansion(fit.centers), np.vecdot(fit.centers, fit.centers))
+    objective = fit.objective + float(gram.residuals.sum())
+    return _Descent(objective, np.asarray(fit.labels), fit.n_iter, fit.converged, centroids, locate)
 
 
-def _on_matrix(gram: Matrix, partitions: Labels, n_clusters: int, max_iter: int, tol: float) -> Outcome:
-    members = one_hot(partitions, n_clusters)
-    sums = gram.times(members.reshape(-1, members.shape[2])).reshape(members.shape)
-    runs = [
-        _iterate(gram.values, gram.diagonal, own, labels, max_iter, tol)
-        for labels, own in zip(partitions, sums, strict=True)
-    ]
-    return min(runs, key=lambda run: run[0])
+def _on_matrix(
+    X: Floats,
+    kernel: Kernel,
+    gram: Matrix,
+    partitions: Labels,
+    n_clusters: int,
+    max_iter: int,
+    tol: float,
+    locate: Callable[[Labels], Floats],
+) -> list[_Descent]:
+    K, diagonal = gram.values, gram.diagonal
+    sums = np.zeros((len(partitions), n_clusters, len(K)))
+
+    def descend(start: int) -> _Descent:
+        labels, before, own = partitions[start], np.empty(len(K), np.int64), sums[start]
+        objective, n_iter, converged = _iterate(K, diagonal, own, labels, before, max_iter, tol)
+
+        def centroids() -> Centroids:
+            return centroids_of(X, kernel, gram, one_hot(before, n_clusters))
+
+        return _Descent(objective, labels, n_iter, converged, centroids, locate)
+
+    _add_rows(K, partitions, sums)
+    return in_parallel(descend, range(len(partitions)), len(partitions) * K.size)
 
 
 @compiled
-def _iterate(K: Floats, diagonal: Floats, sums: Floats, labels: Labels, max_iter: int, tol: float) -> Outcome:
-    """Update ``labels`` and their ``sums`` in place."""
-    n, n_clusters = len(K), len(sums)
-    nearest, distances = np.empty(n, np.int64), np.empty(n)
-    sizes = cluster_sizes(labels, n_clusters)
+def _add_rows(K: Floats, partitions: Labels, sums: Floats) -> None:
+    """S for every start, in one pass over K."""
+    for j in range(len(K)):
+        for start in range(len(partitions)):
+            i = partitions[start, j]
+            for column in range(K.shape[1]):
+                sums[start, i, column] += K[j, column]
+
+
+@compiled
+def _iterate(
+    K: Floats, diagonal: Floats, sums: Floats, labels: Labels, before: Labels, max_iter: int, tol: float
+) -> tuple[float, int, bool]:
+    """Update ``labels`` and their ``sums`` S in place. ``before`` gets the labels before the last step."""
+    n_clusters, n = sums.shape
+    distances, sizes = np.empty(n), np.empty(n_clusters, np.int64)
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
-        _assign(diagonal, sums, labels, sizes, nearest, distances)
-        sizes = cluster_sizes(nearest, n_clusters)
-        reseed_empty(nearest, distances, sizes)
-        converged = _move(K, nearest, labels, sums) <= tol * n
-        n_iter += 1
+        for j in range(n):
+            before[j], distances[j] = labels[j], np.inf
+        for i in range(n_clusters):  # each point's least ‖Cᵢ‖² − 2Sᵢⱼ/nᵢ
+            size, within = 0, 0.0
+            for j in range(n):
+                size, value = size + (before[j] == i), sums[i, j]
+                within += value if before[j] == i else 0.0
+            sizes[i], norm, share = size, within / size**2, 2.0 / size
+            for j in range(n):
+                new, old, label = norm - share * sums[i, j], distances[j], labels[j]
+                labels[j], distances[j] = i if new < old else label, new if new < old else old
+        for j in range(n):
+            distances[j] += diagonal[j]
+            if labels[j] != before[j]:
+                sizes[before[j]] -= 1
+                sizes[labels[j]] += 1
+        reseed_empty(labels, distances, sizes)
+        moved = 0
+        for j in range(n):  # a point that moves takes its row of K from one row of S to another
+            left, joined = before[j], labels[j]
+            if left != joined:
+                moved += 1
+                for column in range(n):
+                    sums[left, column] -= K[j, column]
+                for column in range(n):
+                    sums[joined, column] += K[j, column]
+        n_iter, converged = n_iter + 1, moved <= tol * n
     objective = 0.0
     for j in range(n):
         objective += diagonal[j] - sums[labels[j], j] / sizes[labels[j]]
-    return max(objective, 0.0), labels, n_iter, converged
-
-
-@compiled
-def _assign(
-    diagonal: Floats, sums: Floats, labels: Labels, sizes: Labels, nearest: Labels, distances: Floats
-) -> None:
-    """Write each point's nearest centroid and its squared distance."""
-    n = len(labels)
-    for j in range(n):
-        nearest[j], distances[j] = 0, np.inf
-    for i in range(len(sums)):
-        row, share, norm = sums[i], 1.0 / sizes[i], 0.0
-        for j in range(n):
-            value = row[j]
-            norm += value if labels[j] == i else 0.0
-        norm *= share * share
-        for j in range(n):
-            new, old, label = norm - 2 * share * row[j], distances[j], nearest[j]
-            nearest[j], distances[j] = i if new < old else label, min(new, old)
-    for j in range(n):
-        distances[j] += diagonal[j]
-
-
-@compiled
-def _move(K: Floats, nearest: Labels, labels: Labels, sums: Floats) -> int:
-    """Relabel, and count the changes."""
-    moved = 0
-    for j in range(len(K)):
-        old, new = labels[j], nearest[j]
-        if old != new:
-            for column in range(len(K)):
-                sums[old, column] -= K[j, column]
-            for column in range(len(K)):
-                sums[new, column] += K[j, column]
-            labels[j] = new
-            moved += 1
-    return moved
+    return max(objective, 0.0), n_iter, converged

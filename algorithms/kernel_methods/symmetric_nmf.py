@@ -1,6 +1,7 @@
 """Symmetric non-negative matrix factorisation of a Gram matrix, read as a clustering."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -8,15 +9,44 @@ from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
 from algorithms.core.distances import nearest_centers
-from algorithms.core.fit import Fit, Floats
+from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, starts
-from algorithms.kernel_methods.gram import Gram, gram_of, peak_bytes
-from algorithms.kernel_methods.input_space import Preimage, centers_of, nearest_partitions, one_hot
+from algorithms.kernel_methods.gram import Expansion, Gram, expansion_of, gram_of, peak_bytes
+from algorithms.kernel_methods.input_space import (
+    Preimage,
+    centers_of,
+    kernel_for,
+    nearest_partitions,
+    one_hot,
+    weighted_means,
+)
+from algorithms.kernel_methods.nonnegative import nonnegative_coefficients
 from algorithms.kernel_methods.symmetric_solvers import accelerated, multiplicative
-from algorithms.kernels import KernelLike, as_kernel
+from algorithms.kernels import KernelLike
 
 BACKGROUND = 0.2  # added to a start's one-hot H, since a multiplicative update never leaves 0
 NEGLIGIBLE = 1e-6  # of the largest entry of H; the order of smaller entries depends on the solver
+
+
+@dataclass(frozen=True, eq=False)
+class _Columns:
+    """The columns of H, in the forms that judge a point."""
+
+    vectors: Expansion  # Σⱼ Hⱼᵢ Φ(xⱼ)
+    overlaps: Floats  # HᵀH
+    largest_entry: float
+    means: Floats
+
+    def memberships(self, X: Floats, products: Floats) -> Floats:
+        """(n_clusters, n). A point that no column explains goes to the nearest of the columns' means."""
+        rows = nonnegative_coefficients(self.overlaps, products)
+        is_unexplained = rows.sum(axis=0) <= NEGLIGIBLE * self.largest_entry
+        if is_unexplained.any():
+            rows[:, is_unexplained] = one_hot(nearest_centers(X[is_unexplained], self.means)[0], len(rows))
+        return np.asarray(rows / rows.sum(axis=0))
+
+    def labels(self, X: Floats) -> Labels:
+        return np.asarray(self.memberships(X, self.vectors.products(X)).argmax(axis=0))
 
 
 @needs_memory(peak_bytes)
@@ -38,26 +68,54 @@ def symnmf(
 ) -> Fit:
     """Symmetric NMF: minimise ‖K − HHᵀ‖² over H ≥ 0, for the Gram matrix K.
 
-    A centroid weights the points by its column of H. With ``assignment="hard"`` it is the mean of the points
-    whose largest entry is in that column, if there are any. Memberships are the normalised rows of H.
-    ``rank`` replaces K, in the objective too, by a factor with that many columns.
-    A start ends when a step changes H by less than the share ``tol`` ("multiplicative"), or would change HHᵀ
-    by about that share of the residual ("accelerated").
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    kernel : str, Kernel or function
+        "gaussian", "linear", "polynomial", a kernel from `algorithms.kernels`, or your own ``kernel(X, Y)``.
+    preimage : "fixed_point" or "mean"
+        A centre is the point whose image is nearest to the centroid, or else the weighted mean of the points.
+    solver : "accelerated" or "multiplicative"
+        Least-squares steps with momentum, or the update of Ding, He and Simon (2005).
+    assignment : "soft" or "hard"
+        A centroid weights the points by its column of H, or else is the mean of the points with its label.
+    rank : int or None
+        Approximate the Gram matrix by a factor with this many columns, for a sample too large to hold it.
+    init, n_init, max_iter, rng
+        As in `kmeans`.
+    tol : float
+        A start ends when a step changes H by less than this share ("multiplicative"), or would change HHᵀ by
+        about this share of the residual ("accelerated").
+
+    Returns
+    -------
+    Fit
+        A point's memberships, and so its label and ``predict``, come from the row h ≥ 0 for which Hh best fits
+        its affinities to the data. At an optimum, that is its own row of H.
+
+    Examples
+    --------
+    >>> fit = symnmf([[0, 0], [0, 1], [1, 0], [9, 9], [9, 8], [8, 9]], 2, init=[[0, 0], [9, 9]])
+    >>> fit.predict([[1, 1], [8, 8]])
+    array([0, 1])
     """
-    points, kernel, generator = as_points(X), as_kernel(kernel), np.random.default_rng(rng)
+    points, generator = as_points(X), np.random.default_rng(rng)
+    kernel = kernel_for(points, n_clusters, kernel, narrow=True)
     partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
     gram = gram_of(points, kernel, rank, generator)
     solve = accelerated if solver == "accelerated" else multiplicative
     initial = scaled_start(gram, one_hot(partitions, n_clusters))
     H, objective, n_iter, converged = solve(gram, initial, int(max_iter), float(tol))
 
-    memberships = _memberships(points, H, centers_of(points, H, kernel, "mean"))
+    columns = _Columns(expansion_of(points, kernel, gram, H), H @ H.T, H.max(), weighted_means(points, H))
+    memberships = columns.memberships(points, gram.times(H))
     labels = memberships.argmax(axis=0)
     if assignment == "hard":
         memberships = one_hot(labels, n_clusters)
         H = np.where(memberships.any(axis=1, keepdims=True), memberships, H)
     centers = centers_of(points, H, kernel, preimage)
-    return Fit(centers, labels, memberships.T, objective, n_iter, converged)
+    return Fit(centers, labels, memberships.T, objective, n_iter, converged, rule=columns.labels)
 
 
 def scaled_start(gram: Gram, members: Floats) -> Floats:
@@ -67,10 +125,3 @@ def scaled_start(gram: Gram, members: Floats) -> Floats:
             raise ValueError("the kernel's values are too large or too small to factorise; scale the data")
     H = members + BACKGROUND
     return H * math.sqrt(math.sqrt(gram.squared_norm) / np.vdot(H[0], H[0]))
-
-
-def _memberships(X: Floats, H: Floats, means: Floats) -> Floats:
-    """(n_clusters, n). A point that no column explains goes to the nearest of the columns' means."""
-    totals = H.sum(axis=0)
-    nearest = one_hot(nearest_centers(X, means)[0], len(H))
-    return np.where(totals > NEGLIGIBLE * totals.max(), H / totals, nearest)
