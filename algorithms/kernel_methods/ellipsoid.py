@@ -59,10 +59,8 @@ class _Cover:
         reach, block = self.kernel.diagonal(centred) + self.lift, max(len(self.places), 1024)
         for begin in range(0, len(X), block):
             both = np.vstack([boundary, centred[begin : begin + block]])
-            explained = _explained(both, self.kernel, self.lift, np.arange(len(alpha)), alpha)[
-                :, len(alpha) :
-            ]
-            reach[begin : begin + block] -= np.einsum("ij,ij->j", explained, explained)
+            explained = _explained(both, self.kernel, self.lift, np.arange(len(alpha)), alpha)
+            reach[begin : begin + block] -= np.einsum("ij,ij->j", explained, explained)[len(alpha) :]
         place, distance = nearest_centers(centred, self.places)
         is_inside = np.where(distance > 0, reach <= (1 + SLACK) * self.c, self.is_kept[place])
         return np.where(is_inside, nearest_centers(X, self.centers)[0], -1)
@@ -108,8 +106,8 @@ def ellipsoidal_trimming(
     Returns
     -------
     Fit
-        Trimmed points have the label -1, and ``objective`` is that of k-means on the others. ``predict`` gives
-        -1 outside the smallest ellipsoid that covers the points kept, and otherwise the nearest centre.
+        Trimmed points have the label -1, and ``objective`` is that of k-means on the others. ``predict``
+        gives -1 outside the smallest ellipsoid that covers the points kept, and otherwise the nearest centre.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from algorithms.core.fit import Fit, Floats
 from algorithms.core.noise import DELTA_IN_RADII, Delta
 from algorithms.core.radius import probes
 from algorithms.core.seeding import Init, starts
-from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
+from algorithms.fuzzifiers import FEATURES_AT_TWO, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.cmeans import fuzzy_cmeans, noise_clustering
 from algorithms.fuzzy.prototypes import Prototypes, as_fit, reweigh, settle
 from algorithms.kernel_methods.gram import (
@@ -29,8 +29,6 @@ from algorithms.kernel_methods.input_space import (
     one_hot,
 )
 from algorithms.kernels import Kernel, KernelLike, Linear
-
-CAUTION = 2.0
 
 
 @needs_memory(peak_bytes)
@@ -94,7 +92,7 @@ def kernel_fuzzy_cmeans(
     generator = np.random.default_rng(rng)
     seeds = starts(points, n_clusters, init, n_init, generator)
     gram = gram_of(points, kernel, rank, generator)
-    g = as_fuzzifier(fuzzifier, CAUTION * _dimension(points, kernel, n_clusters))
+    g = as_fuzzifier(fuzzifier, FEATURES_AT_TWO / 2 * _dimension(points, kernel, n_clusters))
     noise = DELTA_IN_RADII * feature_radius(points, kernel, n_clusters) if delta == "auto" else delta
 
     def refit(weights: Floats) -> Prototypes:

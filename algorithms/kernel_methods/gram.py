@@ -208,7 +208,7 @@ def peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping
 def _thin_product(rows: Floats, K: Floats, out: Floats, begin: int, end: int) -> None:
     """out[a, i] = Σₜ rows[a, t] · K[i, t], for i from ``begin`` to ``end``.
 
-    Three rows meet three of K at a time, so that six loads serve nine sums. A last, short group repeats a row.
+    Three rows meet three of K at a time, so that six loads serve nine sums. A short group repeats a row.
     """
     for i in range(begin, end, 3):
         j, k = min(i + 1, end - 1), min(i + 2, end - 1)

@@ -29,7 +29,10 @@ from algorithms.kernel_methods.input_space import (
     nearest_partitions,
     one_hot,
 )
-from algorithms.kernels import Kernel, KernelLike, Linear
+from algorithms.kernels import Gaussian, Kernel, KernelLike, Linear
+
+FEW_CLUSTERS = 4  # up to here the starts leave no group without a centre, so moving one gains nothing
+NO_AFFINITY = 1e-3
 
 
 @dataclass
@@ -113,13 +116,24 @@ def kernel_kmeans(
         return best_of(nearest_partition(points, centers)[None])
 
     best = best_of(partitions)
-    if RELOCATE:
-        best = relocate(descend, points, best, init, n_init, generator)
+    if isinstance(init, str) and init == "robust" and n_init > 1:
+        if n_clusters > FEW_CLUSTERS:
+            best = relocate(descend, points, best, init, n_init, generator)
+        if isinstance(kernel, Gaussian) and len(moved := _strays_moved(points, kernel, best, n_init // 2)):
+            best = min(best, best_of(moved), key=lambda descent: descent.objective)
     rule = best.centroids().nearest
     return Fit(best.centers, best.labels, None, best.objective, best.n_iter, best.converged, rule=rule)
 
 
-RELOCATE = True
+def _strays_moved(X: Floats, kernel: Gaussian, best: _Descent, count: int) -> Labels:
+    """Partitions that put all the points beyond every centre's reach into one cluster, the smallest first.
+
+    In feature space no cluster is near them, and a tight group of them holds on to whichever it starts in.
+    """
+    is_stray = kernel.gram(best.centers, X).max(axis=0) < NO_AFFINITY
+    sizes = np.bincount(best.labels[~is_stray], minlength=len(best.centers))
+    hosts = sizes.argsort(kind="stable")[:count] if is_stray.any() and sizes.all() else sizes[:0]
+    return np.where(is_stray, hosts[:, None], best.labels)
 
 
 def _on_factor(

@@ -91,8 +91,8 @@ def symnmf(
     Returns
     -------
     Fit
-        A point's memberships, and so its label and ``predict``, come from the row h ≥ 0 for which Hh best fits
-        its affinities to the data. At an optimum, that is its own row of H.
+        A point's memberships, and so its label and ``predict``, come from the row h ≥ 0 for which Hh best
+        fits its affinities to the data. At an optimum, that is its own row of H.
 
     Examples
     --------

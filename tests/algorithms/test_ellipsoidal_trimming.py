@@ -26,7 +26,11 @@ def test_it_recovers_clusters_from_a_fifth_of_outliers_that_break_kmeans(X, kern
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
-@given(st.integers(0, 999), st.floats(0.01, 0.5), st.sampled_from([kernels.gaussian(), kernels.polynomial()]))
+@given(
+    st.integers(0, 999),
+    st.floats(0.01, 0.5),
+    st.sampled_from([kernels.gaussian(1), kernels.polynomial(2, 1)]),
+)
 def test_the_ellipsoid_covers_all_points_and_touches_those_with_weight(seed, c, kernel):
     X = np.random.default_rng(seed).normal(size=(150, 2))
     alpha = boundary_weights(X, kernel, c, 10.0)

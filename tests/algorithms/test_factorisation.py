@@ -59,7 +59,7 @@ def test_convex_nmf_keeps_its_basis_in_the_cone_of_the_points():
     assert 0.1 < convex_nmf(X, 3, rng=0).objective <= nnls(X[:3].T, X[3])[1] ** 2
 
 
-@pytest.mark.parametrize("kernel", [kernels.linear(), kernels.gaussian(1.0), kernels.polynomial(2)])
+@pytest.mark.parametrize("kernel", [kernels.linear(), kernels.gaussian(1.0), kernels.polynomial(2, 1)])
 def test_convex_nmf_does_as_well_as_the_multiplicative_updates(kernel):
     K, start = kernel(IRIS), kmeans(IRIS, 3, rng=0)
     theirs = plain.convex_nmf(K.dot, K.trace(), start.memberships, 0, 1000)
@@ -79,7 +79,7 @@ def test_a_gram_matrix_and_its_factor_give_the_same_convex_nmf():
 
 def test_a_gaussian_kernel_makes_convex_nmf_ignore_far_points():
     X = np.vstack([IRIS, np.random.default_rng(0).uniform(50, 100, (38, 4))])
-    clean, fit = (convex_nmf(Y, 3, kernel="gaussian", init=IRIS[[0, 50, 100]]) for Y in (IRIS, X))
+    clean, fit = (convex_nmf(Y, 3, kernel=kernels.gaussian(1), init=IRIS[[0, 50, 100]]) for Y in (IRIS, X))
     np.testing.assert_allclose(fit.centers, clean.centers, atol=0.02)
     assert (fit.labels[150:] == -1).all()
 

@@ -115,7 +115,9 @@ def test_symnmf_solvers_agree_and_the_default_gets_lower(sigma):
 
 @settings(derandomize=True, deadline=None, max_examples=15)
 @given(
-    st.integers(0, 999), st.integers(1, 5), st.sampled_from([QUARTER, kernels.linear(), kernels.polynomial()])
+    st.integers(0, 999),
+    st.integers(1, 5),
+    st.sampled_from([QUARTER, kernels.linear(), kernels.polynomial(2, 1)]),
 )
 def test_symnmf_reaches_a_stationary_point_also_with_negative_affinities(seed, k, kernel):
     rng = np.random.default_rng(seed)
@@ -243,7 +245,7 @@ def test_a_modest_rank_comes_close_to_the_exact_fit(method):
     assert bias(low.centers, exact.centers) < 0.02
 
 
-@pytest.mark.parametrize("kernel", [kernels.gaussian(0.5), kernels.polynomial(2)])
+@pytest.mark.parametrize("kernel", [kernels.gaussian(0.5), kernels.polynomial(2, 1)])
 def test_scattered_outliers_do_not_use_up_the_rank(kernel):
     rng = np.random.default_rng(0)
     X = np.vstack([np.repeat(IRIS, 4, axis=0), rng.uniform(-1e3, 1e3, (150, 4))])

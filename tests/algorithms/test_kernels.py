@@ -53,7 +53,7 @@ def test_extreme_widths_give_the_limits(sigma, expected):
 
 
 @pytest.mark.parametrize(
-    "kernel", [kernels.linear(), kernels.polynomial(2), kernels.polynomial(3), kernels.gaussian(2)]
+    "kernel", [kernels.linear(), kernels.polynomial(2, 1), kernels.polynomial(3, 1), kernels.gaussian(2)]
 )
 def test_preimage_is_nearest_to_the_centroid_in_feature_space(kernel):
     points = X + 2
