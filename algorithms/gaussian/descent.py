@@ -26,6 +26,7 @@ SHORTEST_LEAP, LONGEST_LEAP = 1.2, 64.0  # in steps
 def descend(
     mixture: Mixture,
     state: Floats,
+    objective: float,
     columns: Floats,
     likelihood: Likelihood,
     max_iter: int,
@@ -35,16 +36,17 @@ def descend(
     """Fit ``mixture`` to ``state``, and improve the two in turn. The centres stay unless ``move``.
 
     ``state`` holds each cluster's n weights, then the sizes of the clusters and of the noise. Returns the
-    objective, the number of steps, and whether the last one gained at most ``tol`` for each point.
+    new ``objective``, the number of steps, and whether the last one gained at most ``tol`` for each point.
 
     EM creeps where clusters overlap, so after every three steps it tries a leap along the path of its
     states (SQUAREM: Varadhan and Roland, 2008). A leap that does not lower the objective is taken back.
     """
     k, n = len(mixture.df), columns.shape[1]
     weights, sizes, distances = state[: k * n].reshape(k, n), state[k * n :], np.empty((k, n))
-    leaps = likelihood.kind != TRIMMED
-    path = np.empty((3, len(state) if leaps else 0))
-    objective, n_iter, n_recorded, leaping = math.inf, 0, 0, False
+    hard = likelihood.kind == TRIMMED
+    path = np.empty((1 if hard else 3, len(state)))
+    _copy(state, path[0])
+    n_iter, n_recorded, leaping = 0, 0, False
     while n_iter < max_iter:
         _maximise(mixture, weights, sizes, columns, likelihood, move)
         reached = _expect(mixture, weights, sizes, columns, likelihood, distances, leaping)
@@ -53,10 +55,11 @@ def descend(
             leaping = False
             continue
         n_iter += 1
-        if abs(objective - reached) <= tol * n and not leaping:
+        settled = abs(objective - reached) <= tol * n and not leaping
+        if settled or (hard and _copy(state, path[0]) == 0):
             return reached, n_iter, True
         objective, leaping = reached, False
-        if leaps and n_iter < max_iter:
+        if not hard and n_iter < max_iter:
             _copy(state, path[n_recorded])
             n_recorded = (n_recorded + 1) % 3
             leaping = n_recorded == 0 and _leap(path, state, k * n)
@@ -118,6 +121,10 @@ def _leap(path: Floats, state: Floats, n_weights: int) -> bool:
 
 
 @compiled
-def _copy(source: Floats, target: Floats) -> None:
-    for j in range(len(source)):  # a slice assignment takes seconds to compile
+def _copy(source: Floats, target: Floats) -> int:
+    """Returns the number of values that changed."""
+    n_changed = 0
+    for j in range(len(source)):
+        n_changed += target[j] != source[j]
         target[j] = source[j]
+    return n_changed

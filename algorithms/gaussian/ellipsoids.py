@@ -24,11 +24,10 @@ class Ellipsoids(NamedTuple):
     variances: Floats  # (k, p), along the axes
 
     @classmethod
-    def spheres(cls, centers: Floats) -> "Ellipsoids":
+    def at(cls, centers: Floats) -> "Ellipsoids":
+        """Ellipsoids that have yet to be fitted."""
         k, p = centers.shape
-        axes = np.zeros((k, p, p))
-        axes.reshape(k, -1)[:, :: p + 1] = 1
-        return cls(centers.copy(), axes, np.ones((k, p)))
+        return cls(centers.copy(), np.zeros((k, p, p)), np.zeros((k, p)))
 
     def covariances(self) -> Floats:
         roots = self.axes * np.sqrt(self.variances)[:, :, None]

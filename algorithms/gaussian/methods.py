@@ -14,7 +14,7 @@ from algorithms.core.seeding import Init, require_distinct
 from algorithms.gaussian.likelihoods import NOISY, STUDENT, TRIMMED, Likelihood
 from algorithms.gaussian.result import MixtureFit, as_fit
 from algorithms.gaussian.scales import local_variance, noise_density
-from algorithms.gaussian.search import Search
+from algorithms.gaussian.search import best_run
 
 Df = Annotated[float, number("from 0.01 to 1e6", lambda v: 0.01 <= v <= 1e6)] | Literal["auto"]
 LogDelta = Annotated[float, number("a finite number", lambda v: True)] | Literal["auto"]
@@ -80,9 +80,8 @@ def tclust(
     points = as_points(X)
     least = _least_variance(points, n_clusters, ratio)
     likelihood = Likelihood(TRIMMED, float(ratio), least, n_kept=count_kept(len(points), trim, n_clusters))
-    return as_fit(
-        Search(points, n_clusters, likelihood, max_iter).best(init, n_init, tol, rng), points, likelihood
-    )
+    run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)
+    return as_fit(run, points, likelihood)
 
 
 @needs_memory(_peak_bytes)
@@ -96,7 +95,7 @@ def t_mixture(
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 1000,
-    tol: NonNegative = 1e-12,
+    tol: NonNegative = 1e-13,
     rng: Rng = None,
 ) -> MixtureFit:
     """A mixture of multivariate t distributions, whose heavy tails absorb outliers.
@@ -136,9 +135,8 @@ def t_mixture(
     points = as_points(X)
     least, first = _least_variance(points, n_clusters, ratio), FIRST_DF if df == "auto" else float(df)
     likelihood = Likelihood(STUDENT, float(ratio), least, df=first, estimates_df=bool(df == "auto"))
-    return as_fit(
-        Search(points, n_clusters, likelihood, max_iter).best(init, n_init, tol, rng), points, likelihood
-    )
+    run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)
+    return as_fit(run, points, likelihood)
 
 
 @needs_memory(_peak_bytes)
@@ -153,7 +151,7 @@ def rimle(
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 1000,
-    tol: NonNegative = 1e-12,
+    tol: NonNegative = 1e-13,
     rng: Rng = None,
 ) -> MixtureFit:
     """The robust improper maximum likelihood estimator: a Gaussian mixture plus noise of constant density.
@@ -197,9 +195,11 @@ def rimle(
     """
     points, ratio, max_noise = as_points(X), float(ratio), float(max_noise)
     least = _least_variance(points, n_clusters, ratio)
-    level = noise_density(points, n_clusters, ratio, max_noise) if log_delta == "auto" else float(log_delta)
+    level = (
+        noise_density(points, int(n_clusters), ratio, max_noise) if log_delta == "auto" else float(log_delta)
+    )
     likelihood = Likelihood(NOISY, ratio, least, log_noise=np.full(len(points), level), max_noise=max_noise)
-    run = Search(points, n_clusters, likelihood, max_iter).best(init, n_init, tol, rng)
+    run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)
     return as_fit(run, points, likelihood, level)
 
 

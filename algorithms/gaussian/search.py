@@ -1,7 +1,7 @@
 """The search for the best mixture: a few steps from many starts, and more from the best of them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,15 +14,15 @@ from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import in_parallel
 from algorithms.gaussian.descent import descend
 from algorithms.gaussian.ellipsoids import Ellipsoids
-from algorithms.gaussian.likelihoods import Likelihood, Mixture
-from algorithms.gaussian.starts import round_partitions, small_subsets, thinned
+from algorithms.gaussian.likelihoods import TRIMMED, Likelihood, Mixture
+from algorithms.gaussian.starts import ANNEX, MOVE, THIN, round_partitions, shake, small_subsets
 
 FIRST_STEPS = 3
 RANKING_STEPS, RANKING_TOL = 25, 1e-4
-N_FINALISTS = 3
 FEW_FEATURES = 10  # with more, a handful of points says little about a cluster's shape
-SHAKES = 4
-HELD_STEPS = 50
+SOME_FEATURES = 32  # with more, steps are dear and a cluster fits whichever points it was given
+PATIENCE, WORTHWHILE = 3, 2e-3  # rounds of shakes, and the gain for each point that earns more
+HELD_STEPS, HELD_SHAKES = 60, 6
 
 
 @dataclass(slots=True)
@@ -41,71 +41,110 @@ class Run:
         return np.where(weights.max(axis=0) > 0.25, weights.argmax(axis=0), -1)
 
 
+def best_run(
+    X: Floats,
+    n_clusters: int,
+    likelihood: Likelihood,
+    init: Init,
+    n_init: int,
+    max_iter: int,
+    tol: float,
+    rng: Rng,
+) -> Run:
+    """The best optimum of the likelihood that we can find."""
+    search = Search(X, transposed(X), int(n_clusters), likelihood, int(max_iter))
+    generator = np.random.default_rng(rng)
+    seeds = starts(X, n_clusters, init, n_init, generator)
+    runs = (
+        [search.from_seeds(seeds, init, generator)]
+        if isinstance(init, str)
+        else search.from_centers(seeds[0])
+    )
+    return search.advance_all(runs, search.max_iter, float(tol))[0]
+
+
+@dataclass(frozen=True)
 class Search:
-    """Descents on one likelihood, none of more than ``max_iter`` steps."""
+    """Descents on one likelihood, none of more than ``max_iter`` steps. ``held`` centres do not move."""
 
-    def __init__(self, X: Floats, n_clusters: int, likelihood: Likelihood, max_iter: int) -> None:
-        self.X, self.columns, self.n_clusters = X, transposed(X), int(n_clusters)
-        self.likelihood, self.max_iter = likelihood, int(max_iter)
+    X: Floats
+    columns: Floats
+    n_clusters: int
+    likelihood: Likelihood
+    max_iter: int
+    held: Floats | None = None
 
-    def best(self, init: Init, n_init: int, tol: float, rng: Rng) -> Run:
-        """The best run that we can find, taken on to ``tol``."""
-        generator = np.random.default_rng(rng)
-        seeds = starts(self.X, self.n_clusters, init, n_init, generator)
-        if not isinstance(init, str):
-            return self._from_centers(seeds[0], tol)
-        (n, p), k = self.X.shape, self.n_clusters
-        best = self.best_around(seeds)
-        best = self.best_of(self._whitened_partitions(best, init, (n_init + 1) // 2, generator), best)
+    def from_seeds(self, seeds: Floats, init: Init, generator: np.random.Generator) -> Run:
+        """The best run from starts of every kind, each kind in about the number of ``seeds``."""
+        (n, p), count = self.X.shape, len(seeds)
+        best = self.best_of(_distinct(round_partitions(self.X, seeds), seeds))
+        if self.likelihood.kind == TRIMMED and p <= FEW_FEATURES:  # hard labels have many more local optima
+            best = self.best_of(self._whitened_partitions(best, init, 2 * count, generator), best, RANKING_STEPS)
+        else:
+            best = self.best_of(self._whitened_partitions(best, init, (count + 1) // 2, generator), best)
         if p <= FEW_FEATURES:
-            best = self.best_of(small_subsets(n, k, p + 1, n_init, generator), best)
-            for _ in range(SHAKES):
-                best = self.best_of(thinned(best.labels(), 2 * (p + 1), n_init, generator), best)
-        return self.advance(best, self.max_iter, tol)
+            best = self.best_of(small_subsets(n, self.n_clusters, p + 1, count, generator), best)
+        return self.shaken(best, count if p <= SOME_FEATURES else count // 4, generator)
 
-    def best_around(self, seeds: Floats) -> Run:
-        return self.best_of(_distinct(round_partitions(self.X, seeds), seeds))
+    def from_centers(self, centers: Floats) -> list[Run]:
+        """Starts from given centres, which say nothing of the clusters' shapes.
 
-    def best_of(self, partitions: Labels, holder: Run | None = None) -> Run:
-        runs = self._advance_all([self.begin(labels) for labels in partitions], FIRST_STEPS)
-        finalists = list({round(run.objective, 6): run for run in runs}.values())[:N_FINALISTS]
-        winner = self._advance_all(finalists, RANKING_STEPS)[0]
+        One holds the centres while it seeks the shapes, so centres that are an optimum stay where they are.
+        """
+        labels = round_partitions(self.X, centers[None].copy())[0]
+        nearest = np.where(labels < 0, -1, nearest_centers(self.X, centers)[0])
+        if not cluster_sizes(nearest, self.n_clusters).all():
+            return [self.begin(labels)]
+        holding = replace(self, held=centers, max_iter=HELD_STEPS)
+        held = holding.shaken(holding.best_of(nearest[None]), HELD_SHAKES, np.random.default_rng(0))
+        holding.advance(held, HELD_STEPS, 0.0)
+        return [self.begin(labels), Run(held.mixture, held.state)]
+
+    def shaken(self, best: Run, count: int, generator: np.random.Generator) -> Run:
+        """Try rounds of ``count`` partitions near the best run's, until a few in a row have gained little."""
+        n, failures = len(self.X), 0
+        kinds, patience = [MOVE, MOVE, ANNEX], 1
+        if self.held is not None:
+            kinds, patience = [THIN], PATIENCE
+        elif self.likelihood.kind == TRIMMED:  # hard labels stick more easily
+            kinds, patience = [ANNEX, THIN, MOVE, ANNEX, THIN], PATIENCE
+        while count and failures < patience:
+            labels, partitions = best.labels(), np.empty((count, n), np.int64)
+            for turn, (draws, out) in enumerate(
+                zip(generator.random((count, n + 3)), partitions, strict=True)
+            ):
+                shake(self.columns, labels, self.n_clusters, kinds[turn % len(kinds)], draws, out)
+            earlier, best = best.objective, self.best_of(partitions, best)
+            failures = 0 if best.objective < earlier - WORTHWHILE * n else failures + 1
+        return best
+
+    def best_of(self, partitions: Labels, holder: Run | None = None, n_steps: int = FIRST_STEPS) -> Run:
+        """Take ``n_steps`` from each partition, and more from the best third. ``holder`` wins a tie."""
+        runs = self.advance_all([self.begin(labels) for labels in partitions], n_steps, RANKING_TOL)
+        unfinished = {round(run.objective, 6): run for run in runs if not run.converged}
+        self.advance_all(list(unfinished.values())[: len(runs) // 3 + 1], RANKING_STEPS, RANKING_TOL)
+        winner = min(runs, key=lambda run: run.objective)
         return holder if holder and holder.objective <= winner.objective + 1e-6 else winner
 
     def begin(self, labels: Labels) -> Run:
         k = self.n_clusters
-        ellipsoids = Ellipsoids.spheres(self.X[:k])
-        mixture = Mixture(ellipsoids, np.empty(k + 1), np.full(k, self.likelihood.df))
+        ellipsoids = Ellipsoids.at(self.X[:k] if self.held is None else self.held)
+        mixture = Mixture(ellipsoids, np.empty(k + 1), np.array([self.likelihood.df] * k))
         return Run(mixture, _first_state(labels, k, self.likelihood.max_noise))
 
     def advance(self, run: Run, n_steps: int, tol: float) -> Run:
         if (n_steps := min(n_steps, self.max_iter - run.n_iter)) > 0:
             run.objective, taken, run.converged = descend(
-                run.mixture, run.state, self.columns, self.likelihood, n_steps, float(tol), True
+                run.mixture, run.state, run.objective, self.columns, self.likelihood, n_steps, tol, self.held is None
             )
             run.n_iter += taken
         return run
 
-    def _advance_all(self, runs: list[Run], n_steps: int, tol: float = RANKING_TOL) -> list[Run]:
+    def advance_all(self, runs: list[Run], n_steps: int, tol: float) -> list[Run]:
         """The runs, taken further and sorted with the best first."""
         work = len(runs) * min(n_steps, 10) * self.n_clusters * self.X.size * (self.X.shape[1] + 20) / 4
         in_parallel(lambda run: self.advance(run, n_steps, tol), runs, work)
         return sorted(runs, key=lambda run: run.objective)
-
-    def _from_centers(self, centers: Floats, tol: float) -> Run:
-        """The better of two descents from given centres, which say nothing of the clusters' shapes.
-
-        One holds the centres while it finds the shapes, so centres that are an optimum stay where they are.
-        """
-        labels = round_partitions(self.X, centers[None].copy())[0]
-        runs = [self.begin(labels)]
-        nearest = np.where(labels < 0, -1, nearest_centers(self.X, centers)[0])
-        if cluster_sizes(nearest, self.n_clusters).all():
-            held = self.begin(nearest)
-            held.mixture.ellipsoids.centers[:] = centers
-            descend(held.mixture, held.state, self.columns, self.likelihood, HELD_STEPS, 1e-10, False)
-            runs.append(held)
-        return self._advance_all(runs, self.max_iter, tol)[0]
 
     def _whitened_partitions(
         self, run: Run, init: Init, count: int, generator: np.random.Generator

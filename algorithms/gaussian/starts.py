@@ -8,21 +8,22 @@ from algorithms.core.fit import Floats, Labels
 from algorithms.core.partition import cluster_sizes, record_changes, reseed_empty
 from algorithms.core.selection import order_statistic
 
+THIN, ANNEX, MOVE = range(3)
 WIDE_REACH = 13.0  # in medians of d: about 99.99% of a Gaussian in the plane, and 98.5% of one on a line
 
 
 def round_partitions(X: Floats, all_centers: Floats) -> Labels:
     """(n_starts, n): each start's round clusters without their far points. The centres move in place.
 
-    The starts take turns at what is far: beyond a wide multiple of the cluster's own median d, which suits
-    clean clusters of any width, or a narrow one of all clusters' median, which suits many outliers.
+    The starts take turns at what is far. A wide multiple of the cluster's own median d suits clean clusters
+    of any shape and width. A narrow multiple suits many outliers, the more so with all clusters' median.
     """
     k, p = all_centers.shape[1:]
     n_steps = min(1 + (k + p) // 4, 12)  # where full steps are dear, cheap ones do more of the work
     partitions, columns = np.empty((len(all_centers), len(X)), np.int64), transposed(X)
     for turn, (centers, labels) in enumerate(zip(all_centers, partitions, strict=True)):
-        pooled = turn % 2 == 1
-        _settle(X, columns, centers, labels, n_steps, 1.5 + 10 / p if pooled else WIDE_REACH, pooled)
+        reach = WIDE_REACH if turn % 3 < 1 else 1.5 + 10 / p
+        _settle(X, columns, centers, labels, n_steps, reach, turn % 3 == 2)
     return partitions
 
 
@@ -56,7 +57,36 @@ def small_subsets(n: int, n_clusters: int, size: int, count: int, generator: np.
     return partitions
 
 
-def thinned(labels: Labels, size: float, count: int, generator: np.random.Generator) -> Labels:
-    """(count, n): partitions that keep about ``size`` random points of each cluster, and at most half."""
-    chances = np.minimum(size / np.maximum(np.bincount(labels + 1), 1), 0.5)[labels + 1]
-    return np.where(generator.random((count, len(labels))) < chances, labels, -1)
+@compiled
+def shake(columns: Floats, labels: Labels, n_clusters: int, kind: int, draws: Floats, out: Labels) -> None:
+    """Write a partition near ``labels``, from n + 2 uniform ``draws``.
+
+    THIN keeps a random part of each cluster, which frees the points at its edge. ANNEX gives a ball around a
+    random point to the neighbouring cluster, which moves a border. MOVE puts a small cluster in that ball
+    alone, which mends a split or a merger.
+    """
+    p, n = columns.shape
+    sizes, extent = cluster_sizes(labels, n_clusters), draws[n]
+    if kind == THIN:
+        for j in range(n):
+            least = min(2 * (p + 1) / max(sizes[labels[j]], 1), 0.5)
+            out[j] = labels[j] if draws[j] < least + (0.7 - least) * extent**2 else -1
+        return
+    anchor, distances = int(draws[n + 1] * n), np.zeros(n)
+    for f in range(p):
+        for j in range(n):
+            distances[j] += (columns[f, j] - columns[f, anchor]) ** 2
+    taker, nearest = 0, np.inf
+    if kind == MOVE:
+        for i in range(n_clusters):
+            if sizes[i] * draws[i] ** 2 < sizes[taker] * draws[taker] ** 2:
+                taker = i
+    else:
+        for j in range(n):
+            if distances[j] < nearest and labels[j] >= 0 and labels[j] != labels[anchor]:
+                taker, nearest = labels[j], distances[j]
+    limit = order_statistic(distances, int(n / n_clusters * (0.1 + 0.6 * extent)))
+    for j in range(n):
+        out[j] = -1 if kind == MOVE and labels[j] == taker else labels[j]
+        if distances[j] <= limit and (kind == MOVE or labels[j] == labels[anchor]):
+            out[j] = taker
