@@ -12,13 +12,13 @@ from algorithms.core.fit import Floats, Labels
 from algorithms.core.radius import fixed_sample, probes
 from algorithms.core.seeding import starts
 from algorithms.core.sharing import shared
-from algorithms.gaussian.ellipsoids import Ellipsoids, mahalanobis, refit
+from algorithms.gaussian.ellipsoids import Ellipsoids, refit
 from algorithms.gaussian.starts import round_partitions
 
 N_PROBES = 48
 N_PILOTS = 12
-NOISE_PER_E_FOLD = 0.05  # the share of the points that the pilot expects as noise between r and e·r
-FEWEST_POINTS = 3  # a smaller half of a cluster has no say in δ
+LEAST_TAIL = 0.02
+FEWEST_POINTS = 5  # a smaller group has no say in δ
 
 
 def local_variance(X: Floats, n_clusters: int) -> float:
@@ -48,25 +48,43 @@ def local_variance(X: Floats, n_clusters: int) -> float:
 
 
 def noise_density(X: Floats, n_clusters: int, ratio: float, max_noise: float) -> float:
-    """log δ: the least density that a cluster has where only 1 clean sample in 20 would have a point.
+    """log δ: the density of a pilot's outliers, were they uniform in a box with their quartiles.
 
-    Each cluster of a pilot is fitted to half of its points and judged on the other half. With many features,
-    or under the bound, those lie farther out than the fit expects, and the edge moves out with them.
+    Too low, and a cluster would take the noise. Too high, and noise would take real clusters. So it is held
+    between the densities below which a cluster has ``LEAST_TAIL`` of its points and the outliers' share.
+    Each density is weighted by twice its share, since the noise's share multiplies δ and is at most a half.
     """
-    (n, p), columns = X.shape, transposed(X)
     labels = pilot_labels(X, n_clusters, max_noise)
-    members = labels == np.arange(n_clusters)[:, None]
-    held_out = members & (members.cumsum(axis=1) % 2 == 0)
-    weights = (members & ~held_out).astype(np.float64)
+    outliers = np.sort(X[labels < 0], axis=0)
+    share = len(outliers) / len(X)
+    lowest, highest = _tail_densities(X, labels, n_clusters, ratio, [LEAST_TAIL, max(share, LEAST_TAIL)])
+    if len(outliers) < FEWEST_POINTS:
+        return lowest
+    widths = 2 * (outliers[3 * len(outliers) // 4] - outliers[len(outliers) // 4])
+    level = math.log(2 * share) - float(np.log(np.maximum(widths, 1e-300)).sum())
+    return min(max(level, lowest), highest)
+
+
+def _tail_densities(
+    X: Floats, labels: Labels, n_clusters: int, ratio: float, tails: list[float]
+) -> list[float]:
+    """For each of ``tails``, the least log density below which a cluster has that share of new points."""
+    p, columns = X.shape[1], transposed(X)
+    weights = (labels == np.arange(n_clusters)[:, None]).astype(np.float64)
     ellipsoids, sizes = Ellipsoids.at(X[:n_clusters]), weights.sum(axis=1)
     refit(ellipsoids, columns, weights, sizes, True)
+    unbounded = ellipsoids.variances.copy()
     bound_ratio(ellipsoids.variances, sizes, ratio, local_variance(X, n_clusters) / ratio)
-    distances = np.empty(members.shape)
-    mahalanobis(ellipsoids, columns, distances)
-    excess = (distances * held_out).sum(axis=1) / np.maximum(p * held_out.sum(axis=1), 1)
-    edge = np.maximum(excess, 1) * chdtri(p, -math.expm1(math.log(0.95) / n))
-    levels = -0.5 * (np.log(2 * np.pi * ellipsoids.variances).sum(axis=1) + edge)
-    return float(levels[sizes >= min(FEWEST_POINTS, sizes.max())].min())
+    # New points lie farther out than χ² says, if the bound has narrowed the cluster or it had few points.
+    narrowed = (unbounded / ellipsoids.variances).mean(axis=1)
+    if_free = (sizes + 1) / np.maximum(sizes - p - 2, 1e-3)
+    if_round = (unbounded.mean(axis=1, keepdims=True) / ellipsoids.variances).mean(axis=1)
+    excess = np.maximum(narrowed, np.minimum(if_free, if_round)).clip(min=1)
+    peaks = np.log(2 * np.maximum(sizes, 1) / len(X)) - 0.5 * np.log(2 * np.pi * ellipsoids.variances).sum(
+        axis=1
+    )
+    counted = sizes >= min(FEWEST_POINTS, sizes.max())
+    return [float((peaks - excess * chdtri(p, tail) / 2)[counted].min()) for tail in tails]
 
 
 def pilot_labels(X: Floats, n_clusters: int, max_noise: float = 0.5) -> Labels:
@@ -91,8 +109,11 @@ def pilot_labels(X: Floats, n_clusters: int, max_noise: float = 0.5) -> Labels:
 def _relabel(columns: Floats, centers: Floats, labels: Labels, noise: Floats, least: float) -> float:
     """Give each point to its likeliest round cluster or to the noise. Returns the negative log-likelihood."""
     (p, n), given = columns.shape, labels.copy()
-    best, distances = noise.copy(), np.empty(n)
-    labels[:] = -1
+    best, distances, n_left_out = np.empty(n), np.empty(n), 0
+    for j in range(n):
+        n_left_out += given[j] < 0
+    for j in range(n):
+        best[j], labels[j] = noise[j] + math.log(max(n_left_out / n, LEAST_TAIL)), -1
     for i in range(len(centers)):
         distances_to(columns, centers[i], distances)
         size, total = 0, 0.0
@@ -112,9 +133,9 @@ def _relabel(columns: Floats, centers: Floats, labels: Labels, noise: Floats, le
 
 
 def _background(X: Floats, variance: float) -> Floats:
-    """The noise's log density at each point. It is flat within the median r."""
+    """The noise's log density at each point, with a mass of 1 from r to e·r. It is flat within the median r."""
     p = X.shape[1]
     squares = squared_distances(np.median(X, axis=0)[None], X)[0]
     log_surface = math.log(2) + p / 2 * math.log(math.pi) - math.lgamma(p / 2)
     log_radii = 0.5 * np.log(np.maximum(squares, max(np.median(squares), p * variance)))
-    return np.asarray(math.log(NOISE_PER_E_FOLD) - p * log_radii - log_surface)
+    return np.asarray(-p * log_radii - log_surface)

@@ -79,9 +79,13 @@ class Search:
         (n, p), count = self.X.shape, len(seeds)
         best = self.best_of(_distinct(round_partitions(self.X, seeds), seeds))
         if self.likelihood.kind == TRIMMED and p <= FEW_FEATURES:  # hard labels have many more local optima
-            best = self.best_of(self._whitened_partitions(best, init, 2 * count, generator), best, RANKING_STEPS)
+            best = self.best_of(
+                self._whitened_partitions(best, init, 2 * count, generator), best, RANKING_STEPS
+            )
         else:
-            best = self.best_of(self._whitened_partitions(best, init, (count + 1) // 2, generator), best)
+            best = self.best_of(
+                self._whitened_partitions(best, init, count if p <= SOME_FEATURES else 2, generator), best
+            )
         if p <= FEW_FEATURES:
             best = self.best_of(small_subsets(n, self.n_clusters, p + 1, count, generator), best)
         return self.shaken(best, count if p <= SOME_FEATURES else count // 4, generator)
@@ -135,7 +139,14 @@ class Search:
     def advance(self, run: Run, n_steps: int, tol: float) -> Run:
         if (n_steps := min(n_steps, self.max_iter - run.n_iter)) > 0:
             run.objective, taken, run.converged = descend(
-                run.mixture, run.state, run.objective, self.columns, self.likelihood, n_steps, tol, self.held is None
+                run.mixture,
+                run.state,
+                run.objective,
+                self.columns,
+                self.likelihood,
+                n_steps,
+                tol,
+                self.held is None,
             )
             run.n_iter += taken
         return run
