@@ -161,7 +161,8 @@ class Hyperplane:
         # Against the slopes a response has most room to be wrong, and a far mean levers the intercept.
         against_slopes = -self._axes @ self._fitted[1:] / self._deviations
         along_mean = self._axes @ self._mean / self._deviations
-        for leverage, direction, side in itertools.product((10, 2), (against_slopes, along_mean), (1, -1)):
+        others = (-along_error, against_slopes, along_mean)
+        for leverage, direction, side in itertools.product((100, 2), others, (1, -1)):
             yield self._ray(side * leverage * _unit(direction), side)
         while True:
             aside = rng.standard_normal(len(self._axes)) / self._deviations  # short axes are least certain
@@ -179,7 +180,7 @@ class Hyperplane:
         shrink = max(math.hypot(*offset) / (self.reach * self._radius), 1)
         x = self._mean + offset / shrink
         # The step grows with the leverage, so that one length is about one tilt of the fit anywhere.
-        step = sign * self._noise * math.hypot(1, *(place / shrink / 2))
+        step = sign * self._noise * math.hypot(1, *(place / shrink / 6))
         room = 0.99 * self.reach * self._deviation
         y = np.clip(
             self._fitted[0] + x @ self._fitted[1:], self._mean_response - room, self._mean_response + room

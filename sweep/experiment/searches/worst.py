@@ -2,7 +2,7 @@
 
 Bias jumps where a mass wins a centre and falls where a method rejects it, so the search uses no
 derivatives. It surveys rays that leave the clean fit, and then lets the best few places compete: each
-climbs to the edge of its cliff and turns along it, and the weaker half drops out.
+climbs to the edge of its cliff and turns along it, and the weaker ones drop out.
 """
 
 import contextlib
@@ -25,11 +25,11 @@ from sweep.experiment.searches.rays import Ray
 
 # Lengths along a ray are in spreads of a cluster, or of a regression's residuals.
 FIRST_LENGTHS = (1.0, 2.0, 4.0, 8.0, 32.0, 256.0)
-SURVEY_LENGTHS = (0.8, 8.0)
-SURVEY_SHARE = 0.4  # of the budget
+SURVEY_LENGTHS = (1.0, 8.0)
+SURVEY_SHARE = 0.45  # of the budget
 TURN_SIZES = (0.05, 0.8)
 # For each round: how many places climb, how often each turns, and how often it then moves along its ray.
-ROUNDS = ((8, 0, 2), (4, 2, 2), (2, 4, 1))
+ROUNDS = ((8, 0, 2), (5, 1, 1), (3, 2, 1), (2, 2, 1))
 LAST_ROUND = (1, 2, 1)  # repeated until the budget is spent
 
 
@@ -81,17 +81,18 @@ class _Search:
         rays = self._adversary.terrain.rays(self._rng)
         farthest = self._probe(next(rays), math.inf)
         nearer = [self._probe(farthest.ray, length) for length in FIRST_LENGTHS if length < farthest.length]
-        leaders = _best_first([farthest, *nearer])[:1]
+        leaders = [self._climb(_best_first([farthest, *nearer])[0], n_turns=0, n_moves=2)]
         while self._fits_left > stop_at:
-            # Cliffs are about equally far along all rays, so one length follows a leader's.
-            followed = _best_first(leaders)[self._rng.integers(min(len(leaders), 5))]
-            lengths = [
-                math.inf if self._is_at_reach(followed) else followed.length * self._rng.lognormal(0, 0.3),
-                math.inf if len(leaders) % 3 == 0 else self._log_uniform(*SURVEY_LENGTHS),
-            ]
-            ray = next(rays)
-            leaders.append(_best_first([self._probe(ray, length) for length in lengths])[0])
+            leaders.append(self._sound(next(rays), leaders))
         return leaders
+
+    def _sound(self, ray: Ray, leaders: list[_Probe]) -> _Probe:
+        """The better of two places on a new ray: one about as far out as a leader's, and one anywhere."""
+        followed = _best_first(leaders)[self._rng.integers(min(len(leaders), 5))]
+        # Cliffs are about equally far along all rays, and to fall short costs less than to fall off.
+        alike = math.inf if self._is_at_reach(followed) else followed.length * self._rng.lognormal(-0.1, 0.25)
+        anywhere = math.inf if len(leaders) % 8 == 3 else self._log_uniform(*SURVEY_LENGTHS)
+        return _best_first([self._probe(ray, alike), self._probe(ray, anywhere)])[0]
 
     def _climb(self, probe: _Probe, n_turns: int, n_moves: int) -> _Probe:
         for _ in range(n_turns):
