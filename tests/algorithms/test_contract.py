@@ -136,9 +136,6 @@ REFUSALS = {
     ("tclust", "three points"): "keeps 2 of 3 points",
     ("ellipsoidal_trimming", "three points"): "keeps 2 of 3 points",
     ("ellipsoidal_trimming", "three distinct points"): "distinct points left after trimming",
-    ("kernel_kmeans", "tiny"): "cannot tell the points apart",
-    ("kernel_fuzzy_cmeans", "tiny"): "cannot tell the points apart",
-    ("symnmf", "tiny"): "cannot tell the points apart",
 }
 
 

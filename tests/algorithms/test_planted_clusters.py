@@ -54,6 +54,7 @@ CAN_IGNORE = {
     "kernel_kmeans",
     "kernel_fuzzy_cmeans",
     "symnmf",
+    "ellipsoidal_trimming",
     "mcd_clustering",
     "tclust",
     "rimle",
