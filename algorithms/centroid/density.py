@@ -26,8 +26,9 @@ from algorithms.core.radius import cluster_radius
 from algorithms.core.search import search
 from algorithms.core.seeding import Init, require_distinct
 
-TYPICAL_VARIANCE = 0.4  # in squared cluster radii: where each σ² starts
-LEAST_VARIANCE = 0.25  # of the typical one; with no floor, a single point has infinite density
+# In squared cluster radii. Each σ² starts at the first. Below the second, a tight cluster would gain more
+# from a second centre than a wide one from its first, and a single point would have infinite density.
+FIRST_VARIANCE, LEAST_VARIANCE = 1 / 2, 1 / 3
 NOISE_DISTANCE = -2 * math.log(1e-3)  # the d/σ² at which the weight is 0.001
 
 
@@ -79,15 +80,16 @@ def maximal_density(
     points = as_points(X)
     require_distinct(points, n_clusters)
     columns, power = transposed(points), min(1.0, points.shape[1] / 4)
-    typical = TYPICAL_VARIANCE * cluster_radius(points, n_clusters) ** 2
+    unit = cluster_radius(points, n_clusters) ** 2
+    first, floor = FIRST_VARIANCE * unit, LEAST_VARIANCE * unit
 
     def descend(centers: Floats) -> Fit:
         if not isinstance(init, str):  # a given centre may be too far from all points to feel any
-            labels = nearest_within(centers, NOISE_DISTANCE * typical, points)
+            labels = nearest_within(centers, NOISE_DISTANCE * first, points)
             reseed(points, centers, np.bincount(labels[labels >= 0], minlength=n_clusters).astype(float))
-        variances = np.full(n_clusters, typical)
+        variances = np.full(n_clusters, first)
         density, n_iter, settled = _climb(
-            centers, variances, points, columns, power, LEAST_VARIANCE * typical, int(max_iter), float(tol)
+            centers, variances, points, columns, power, floor, int(max_iter), float(tol)
         )
         rule = partial(_densest, centers, variances, power)
         return Fit(centers, objective=-density, n_iter=n_iter, converged=settled, rule=rule)

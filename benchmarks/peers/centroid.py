@@ -42,8 +42,8 @@ def trimmed_kmeans(X, centers, trim=0.2, max_iter=300):
 
 
 def maximal_density(X, centers, max_iter=300, tol=1e-8):
-    typical, power = 0.4 * cluster_radius(X, len(centers)) ** 2, min(1, X.shape[1] / 4)
-    variances, norms, rows, previous = np.full(len(centers), typical), np.vecdot(X, X), np.arange(len(X)), 0
+    unit, power = cluster_radius(X, len(centers)) ** 2, min(1, X.shape[1] / 4)
+    variances, norms, rows, previous = np.full(len(centers), unit / 2), np.vecdot(X, X), np.arange(len(X)), 0
     for _ in range(max_iter + 1):
         exponents = squared_distances(X, norms, centers)
         exponents *= -0.5 / variances
@@ -56,7 +56,7 @@ def maximal_density(X, centers, max_iter=300, tol=1e-8):
         sums, mass = weighted_sums(X, labels, weights, len(centers))
         centers, previous = sums / mass[:, None], density
         spread = np.bincount(labels, weights * norms, len(centers)) / mass - np.vecdot(centers, centers)
-        variances = np.maximum(spread / power, 0.25 * typical)
+        variances = np.maximum(spread / power, unit / 3)
     return centers, -density
 
 
