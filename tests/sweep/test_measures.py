@@ -207,3 +207,18 @@ def test_the_preview_numbers_fitted_clusters_as_the_true_ones():
     assert shown["sample"].shape == (600, 4)
     np.testing.assert_array_equal(shown["fitted_label"][is_clean], shown["sample_label"][is_clean])
     assert set(shown["fitted_label"][~is_clean]) == {3, -1}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_infinite"), [("rings", True), ("moons", True), ("iris", False), ("circles", False)]
+)
+def test_no_bias_is_too_much_where_centres_do_not_describe_the_classes(name, is_infinite):
+    clean = prepare(BUILT_IN[name]() if name == "iris" else BUILT_IN[name](rng=0))
+    assert np.isinf(own_truth(clean).bias_limit) == is_infinite
+    if name != "circles":
+        assert np.isinf(Truth(prepare(clean.X), clean.centers, clean.labels).bias_limit) == is_infinite
+
+
+def test_a_generators_centres_keep_their_tolerance_however_its_clusters_overlap():
+    data = BUILT_IN["overlapping"](separation=0.5, df=2, rng=0)
+    assert own_truth(prepare(data)).bias_limit == pytest.approx(0.25)

@@ -60,7 +60,7 @@ def prepare(raw: object, scale: Scale = "none") -> Dataset:
     if scale != "none":
         data = _rescaled(data, fit_scaling(data.X, scale))
     if data.centers is None and data.labels is not None:
-        data = replace(data, centers=_class_means(data.X, data.labels))
+        data = replace(data, centers=class_means(data.X, data.labels))
     return data
 
 
@@ -126,7 +126,7 @@ def _rescaled(data: Dataset, scaling: Scaling) -> Dataset:
     return replace(scaled(data, scaling), covariances=covariances, known_outliers=known)
 
 
-def _class_means(X: Floats, labels: Labels) -> Floats:
+def class_means(X: Floats, labels: Labels) -> Floats:
     counts = np.bincount(labels)
     sums = np.add.reduceat(X[np.argsort(labels, kind="stable")], np.cumsum(counts) - counts)
     return sums / counts[:, None]

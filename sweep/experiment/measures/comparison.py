@@ -10,11 +10,12 @@ import numpy as np
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import nearest_centers, squared_distances
 from algorithms.core.fit import Fit, Floats, Labels, RegressionFit
+from sweep.experiment.criterion import LEAST_ARI, LEAST_JACCARD
 from sweep.experiment.data.contamination import rms_radius
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.regions import whiteners
-from sweep.experiment.data.sample import Sample
-from sweep.experiment.measures.agreement import contingency
+from sweep.experiment.data.sample import Sample, class_means
+from sweep.experiment.measures.agreement import contingency, rand_and_jaccard
 from sweep.experiment.measures.matching import match_and_total
 
 
@@ -46,12 +47,17 @@ class Truth:
 
     @cached_property
     def bias_limit(self) -> float:
-        """The bias beyond which a fit counts as broken, unless the user gives another."""
+        """The bias beyond which a fit counts as broken, unless the user gives another.
+
+        It is infinite where centres do not describe the classes, as on rings.
+        """
         outlines = self.clean.outlines
         if self.clean.y is not None:
             return math.hypot(*self.parameters) / 2
         if len(self.parameters) == 1:
             return self.radius
+        if not self._centers_describe_classes():
+            return math.inf
         if outlines is None:
             gaps = squared_distances(self.parameters, self.parameters)
         else:
@@ -65,6 +71,22 @@ class Truth:
     def whiteners(self) -> Floats | None:
         """(n_clusters, n_features, n_features): a W with W S Wᵀ = I for each true covariance S."""
         return None if self.clean.covariances is None else whiteners(self.clean.covariances)
+
+    def _centers_describe_classes(self) -> bool:
+        """A generator's do. Class means, or a fit's, must give back the classes as their nearest points."""
+        clean, count = self.clean, len(self.parameters)
+        if self.labels is None or clean.covariances is not None or clean.outlines is not None:
+            return True
+        members = self.labels >= 0
+        X, labels = clean.X[members], self.labels[members]
+        table = contingency(labels, count, nearest_centers(X, self.parameters)[0], count)
+        ari, jaccard = rand_and_jaccard(table)
+        has_points = table[1:-1].any(axis=1)
+        if not (ari < LEAST_ARI or (jaccard[has_points] <= LEAST_JACCARD).any()):
+            return True
+        if clean.centers is None:  # the truth is a fit's
+            return False
+        return not (has_points.all() and np.array_equal(clean.centers, class_means(X, labels)))
 
 
 class Comparison:

@@ -82,7 +82,9 @@ def coefficients(comparison: Comparison) -> dict[str, Any]:
 
 MEASURES: dict[str, Measure] = {
     "bias": Measure(bias, {"bias": Variable("bias")}, EVERY_KIND, revision=2),
-    "bias_limit": Measure(bias_limit, {"bias_limit": Variable("default breakdown tolerance")}, EVERY_KIND),
+    "bias_limit": Measure(
+        bias_limit, {"bias_limit": Variable("default breakdown tolerance")}, EVERY_KIND, revision=2
+    ),
     "convergence": Measure(
         convergence,
         {
