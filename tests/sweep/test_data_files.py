@@ -243,6 +243,12 @@ def test_noise_and_minus_one_are_known_outliers_and_no_class(read, noise, labels
     assert (data.labels.tolist(), data.class_names, data.n_clusters) == (labels, names, len(names))
 
 
+def test_minus_one_and_one_alone_are_two_classes(read):
+    text = "a,k\n.5,1\n3,-1\n1,-1\n"
+    assert read(text, label="k").labels.tolist() == [1, 0, 0]
+    assert read(text, label="k", noise=-1).labels.tolist() == [0, -1, -1]
+
+
 def test_rows_draws_the_same_rows_each_time_and_keeps_a_rare_class(read):
     text = CSV + "1.5,2,3,rare\n"
     data = read(text, label="kind", rows=10)

@@ -84,7 +84,8 @@ def _class_key(cell: str, decimal: Mark) -> tuple[float, str, str]:
 def noise_classes(noise: Iterable[object], names: tuple[str, ...]) -> list[int]:
     """The positions in ``names`` of the classes that mark known outliers: -1, and those in ``noise``."""
     positions = {folded(name): position for position, name in enumerate(names)}
-    found = [positions["-1"]] if "-1" in positions else []
+    is_marked = "-1" in positions and names != ("-1", "1")  # those two alone are a common code for two classes
+    found = [positions["-1"]] if is_marked else []
     for value in noise:
         key = _class_key(str(value).strip(), ".")[1]
         if key not in positions:
