@@ -1,0 +1,112 @@
+"""Which rows fit no cluster. Only the labels of a fit are used, so the rule is the same for every method.
+
+A row is measured against each cluster in two ways: by its distance to the cluster's nearest rows, which
+follows any shape, and by its Mahalanobis distance, which a clump of outliers cannot shorten for each other.
+Each has a fence that is set by the spread of the clusters' own rows, so no share is flagged by decree.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from algorithms.core.fit import Floats, Labels
+from algorithms.graph.neighbours import nearest_neighbours
+from sweep.experiment.measures.cohesion import HANDFUL, without_noise
+
+FEWEST_NEAREST = 5
+NEAREST_SHARE = 0.03  # of a large cluster, so that its thin edge is not cut off for being thin
+REACH = 6  # the nearest rows' fence is the upper quartile to this power, both as multiples of the median
+GAUSSIAN_TAIL = 5e-4  # the share of a Gaussian cluster that lies beyond the Mahalanobis fence
+ROUNDS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One cluster: its distinct rows, an ellipsoid around them, and the usual distances of both kinds."""
+
+    members: Floats
+    center: Floats
+    whitener: Floats
+    usual: Floats
+
+    def distances(self, X: Floats) -> Floats:
+        """(n, 2): to the nearest members and to the centre, as multiples of the usual."""
+        whitened = (X - self.center) @ self.whitener
+        return np.column_stack([_gaps(self.members, X), np.linalg.norm(whitened, axis=1)]) / self.usual
+
+
+@dataclass(frozen=True, eq=False)
+class OutlierRule:
+    """The clusters' regions, and the fence for each of their two distances."""
+
+    regions: list[Region]
+    fences: Floats
+
+    def scores(self, X: Floats) -> Floats:
+        """(n,): each row's distance from the cluster that it fits best, where 1 is the fence."""
+        by_region = [(region.distances(X) / self.fences).max(axis=1) for region in self.regions]
+        return np.asarray(np.min(by_region, axis=0))
+
+
+def fit_outlier_rule(X: Floats, labels: Labels) -> OutlierRule:
+    """Grow each cluster from its core, so that outliers neither widen it nor vouch for each other.
+
+    ``labels`` has -1 for noise, and at least one row that is not.
+    """
+    clusters = without_noise(X, labels)
+    sizes = np.bincount(clusters)
+    real = np.flatnonzero(sizes > min(HANDFUL, len(X) / (4 * len(sizes))))
+    groups = [X[clusters == cluster] for cluster in real]
+    least = 1e-3 * float(np.median(np.linalg.norm(X - np.median(X, axis=0), axis=1))) or 1e-9
+    inside = [_core(rows) for rows in groups]
+    for _ in range(ROUNDS):
+        regions, own = zip(*(_region(rows, least) for rows in inside), strict=True)
+        fences = _fences(np.concatenate(own), X.shape[1])
+        inside = [
+            rows[(region.distances(rows) <= fences).all(axis=1)]
+            for rows, region in zip(groups, regions, strict=True)
+        ]
+    return OutlierRule(list(regions), fences)
+
+
+def _core(rows: Floats) -> Floats:
+    """The denser rows among those that are not far from the median."""
+    spans = np.linalg.norm(rows - np.median(rows, axis=0), axis=1)
+    lower, median = np.quantile(spans, [0.25, 0.5])
+    factor = np.clip((median / lower) ** 5, 1.3, 3) if lower else 3  # spans differ less in many dimensions
+    rows = rows[spans <= factor * median]
+    gaps = _gaps(np.unique(rows, axis=0), rows)
+    return np.asarray(rows[gaps <= np.quantile(gaps, 0.7, method="higher")])
+
+
+def _region(rows: Floats, least: float) -> tuple[Region, Floats]:
+    """The region of these rows, and (n, 2) their distances as if each were new. No spread is below ``least``."""
+    n, n_features = rows.shape
+    members, center = np.unique(rows, axis=0), rows.mean(axis=0)
+    scatter = (rows - center).T @ (rows - center) / n
+    # Few rows cannot show which directions are truly narrow.
+    variances = scatter.diagonal()
+    ridge = n_features / n * (variances + variances.mean()) / 2 + least**2
+    whitener = np.linalg.inv(np.linalg.cholesky(scatter + np.diag(ridge))).T
+    squares = np.square((rows - center) @ whitener).sum(axis=1)
+    left_out = np.sqrt(squares / np.maximum(1 - (squares + 1) / n, 1 / n))  # by Sherman and Morrison
+    own = np.column_stack([_gaps(members, rows), left_out])
+    usual = np.maximum(np.median(own, axis=0), [least, 0.5])
+    return Region(members, center, whitener, usual), own / usual
+
+
+def _fences(distances: Floats, n_features: int) -> Floats:
+    """A Gaussian's fence, or a wider one where the upper quartile shows heavier tails."""
+    quartile, fence = np.sqrt(chdtri(n_features, [0.25, GAUSSIAN_TAIL]) / chdtri(n_features, 0.5))
+    powers = np.array([REACH, np.log(fence) / np.log(quartile)])
+    return np.asarray(np.maximum(np.quantile(distances, 0.75, axis=0) ** powers, fence))
+
+
+def _gaps(members: Floats, X: Floats) -> Floats:
+    """Each row's mean distance to its nearest members, itself aside."""
+    if len(members) == 1:
+        return np.asarray(np.linalg.norm(X - members, axis=1))
+    count = max(FEWEST_NEAREST, round(NEAREST_SHARE * len(members)))
+    distances = np.sqrt(nearest_neighbours(members, X, min(count + 1, len(members)))[1])
+    return np.where(distances[:, 0] == 0, distances[:, 1:].mean(axis=1), distances[:, :-1].mean(axis=1))
