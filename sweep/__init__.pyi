@@ -12,3 +12,4 @@ from .experiment.data.dataset import Dataset as Dataset
 from .experiment.data.sample import Sample as Sample
 from .loading import load as load
 from .replaying import replay as replay
+from .starter.config import init as init

@@ -85,13 +85,16 @@ def init(
     data: Annotated[Path | None, Option(metavar="FILE", help="Write a config for this data file.")] = None,
     label: Annotated[str | None, Option(metavar="COLUMN", help="The data's column of true classes.")] = None,
     clusters: Annotated[
-        int | None, Option(min=1, metavar="K", help="How many clusters unlabelled data have.")
+        int | None, Option(min=1, metavar="K", help="The data have no labels, and this many clusters.")
+    ] = None,
+    noise: Annotated[
+        list[str] | None, Option(metavar="CLASS", help="A class that marks known outliers. Repeatable.")
     ] = None,
 ) -> None:
     """Write a starter config, or a copy of a shipped one."""
     from sweep.cli.initialising import write_config
 
-    write_config(name, data, label, clusters)
+    write_config(name, data, label, clusters, noise or [])
 
 
 @app.command()

@@ -18,7 +18,7 @@ contamination = "uniform"
 epsilon       = [0, 0.1, 0.2, 0.3]    # the share of the sample that is outliers
 kernel        = "gaussian"
 sigma         = { log2 = [-3, 1] }    # also { linspace = [a, b, n] } and { geomspace = [a, b, n] }
-scale         = "minmax"              # or "standard" or "none"
+scale         = "minmax"              # or "standard", "robust" or "none"
 repeat        = 10                    # or { target_se = 0.005, max = 160 }
 
 # A table sets up one function. A list here is an axis of that function alone, and a single value is fixed.
@@ -37,23 +37,31 @@ trim = [0.1, 0.3]
 """
 
 
-def write_config(name: str | None, data: Path | None, label: str | None, clusters: int | None) -> None:
-    if data is None and (label or clusters):
-        raise SweepError("--label and --clusters describe a data file. Give it with --data FILE.")
-    stem = (name or (data.stem if data else "sweep")).removesuffix(".toml")
-    path = Path(f"{stem}.toml")
-    if path.exists():
-        raise SweepError(f"{path} exists, and is left as it is. Give another name: sweep init NAME.")
+def write_config(
+    name: str | None, data: Path | None, label: str | None, clusters: int | None, noise: list[str]
+) -> None:
     notes = []
-    if data:
-        from sweep.cli import starter
-
-        content = starter.config_for_data(data, path.absolute().parent, label=label, n_clusters=clusters)
-        notes = [
-            line.removeprefix(starter.NOTE) for line in content.splitlines() if line.startswith(starter.NOTE)
-        ]
+    if data is None:
+        if label or clusters or noise:
+            raise SweepError(
+                "--label, --clusters and --noise describe a data file. Give it with --data FILE."
+            )
+        path = _new_path(name or "sweep")
+        shipped_file = shipped().get(str(path).removesuffix(".toml"))
+        content = shipped_file.read_text(encoding="utf-8") if shipped_file else STARTER
     else:
-        content = shipped()[stem].read_text(encoding="utf-8") if stem in shipped() else STARTER
+        from sweep.starter.config import config_for_data, dataset_name, notes_in  # pandas is slow to import
+
+        path = _new_path(name or dataset_name(data))
+        content = config_for_data(data, path.absolute().parent, label=label, n_clusters=clusters, noise=noise)
+        notes = notes_in(content)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content, encoding="utf-8")
     print(*notes, f"Wrote {path}. Next: sweep run {shlex.quote(str(path))}", sep="\n")
+
+
+def _new_path(name: str) -> Path:
+    path = Path(f"{name.removesuffix('.toml')}.toml")
+    if path.exists():
+        raise SweepError(f"{path} exists, and is left as it is. Give another name: sweep init NAME.")
+    return path

@@ -81,7 +81,7 @@ def _core(rows: Floats) -> Floats:
 
 
 def _region(rows: Floats, least: float) -> tuple[Region, Floats]:
-    """The region of these rows, and (n, 2) their distances as if each were new. No spread is below ``least``."""
+    """The rows' region, and (n, 2) their distances as if each were new. No spread is below ``least``."""
     n, n_features = rows.shape
     members, center = np.unique(rows, axis=0), rows.mean(axis=0)
     scatter = (rows - center).T @ (rows - center) / n

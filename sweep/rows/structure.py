@@ -46,11 +46,13 @@ def shallowest_valley(X: Floats, labels: Labels, n_clusters: int) -> float:
 
 
 def _valley_along_line(first: Floats, second: Floats) -> float:
-    """On Fisher's discriminant: the rows near the thinner cluster's median, less those in the thinnest place."""
+    """On Fisher's discriminant: the rows at the lower peak, less those in the valley."""
     deviations = np.concatenate([first - first.mean(axis=0), second - second.mean(axis=0)])
     scatter = deviations.T @ deviations / len(deviations)
     ridge = 5 * scatter.trace() / len(deviations) + 1e-12  # few rows would find a gap along some line
-    direction = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), second.mean(axis=0) - first.mean(axis=0))
+    direction = np.linalg.solve(
+        scatter + ridge * np.eye(len(scatter)), second.mean(axis=0) - first.mean(axis=0)
+    )
     start, end = np.median(first @ direction), np.median(second @ direction)
     if end <= start:
         return 0.0

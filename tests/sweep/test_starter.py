@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
-from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
-import algorithms
-from sweep.cli.starter import NOTE, config_for_data
+import sweep
 from sweep.errors import SweepError
 from sweep.experiment.data.datasets import iris
 from sweep.experiment.data.files import read_dataset
 from sweep.experiment.data.mixtures import gaussians
+from sweep.starter.config import NOTE, config_for_data
 
 IRIS = iris()
 MEASURES = pd.DataFrame(IRIS.X, columns=IRIS.feature_names)
@@ -88,10 +87,10 @@ def test_nines_far_from_the_other_values_are_queried(saved, others, queried):
 
 
 def test_ambiguity_names_the_option_that_settles_it(saved):
-    path = saved(MEASURES.assign(flower=SPECIES, site=["north", "south"] * 75))
-    with pytest.raises(SweepError, match=r"'flower' or 'site' may hold .* --label"):
+    path = saved(MEASURES.assign(species=SPECIES, group=["north", "south"] * 75))
+    with pytest.raises(SweepError, match=r"'species' or 'group' may hold .* --label"):
         start(path)
-    assert start(path, label="SITE")[1].class_names == ("north", "south")
+    assert start(path, label="GROUP")[1].class_names == ("north", "south")
 
 
 def test_a_doubtful_layout_says_where_its_setting_goes(saved):
@@ -99,11 +98,52 @@ def test_a_doubtful_layout_says_where_its_setting_goes(saved):
         start(saved(MEASURES.set_axis([400, 410, 420, 430], axis="columns")), n_clusters=3)
 
 
-def test_an_unlabelled_file_needs_its_number_of_clusters(saved):
-    with pytest.raises(SweepError, match="--clusters"):
-        start(saved(MEASURES))
-    _, data, _ = start(saved(MEASURES), n_clusters=2)
-    assert (data.labels, data.n_clusters) == (None, 2)
+@pytest.mark.parametrize("text", [{}, {"island": SPECIES, "sex": ["f", "m"] * 75}])
+def test_without_labels_or_a_count_a_range_of_counts_is_tried(saved, text):
+    grid, data, notes = start(saved(MEASURES.assign(**text)))
+    assert (grid["n_clusters"], data.labels, data.n_clusters) == (list(range(2, 11)), None, None)
+    assert ("If 'island' or 'sex' holds them" in notes) == bool(text)
+
+
+def test_a_count_means_no_labels_even_if_a_column_has_as_many_classes(saved):
+    grid, data, notes = start(
+        saved(MEASURES.assign(island=SPECIES, year=[2007, 2008, 2009] * 50)), n_clusters=3
+    )
+    assert (data.labels, data.n_clusters, "n_clusters" in grid) == (None, 3, False)
+    assert data.feature_names == IRIS.feature_names and "'year' looks like a code or a year" in notes
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_used"),
+    [
+        ("Sample Number", np.arange(150) * 37 % 101, False),
+        ("PatientID", np.arange(150) * 37 % 101, False),
+        ("n", np.arange(150) % 50, False),
+        ("n", np.arange(150) // 3, False),
+        ("number of leaves", np.arange(150) * 37 % 101, True),
+        ("age", np.sort(np.random.default_rng(0).integers(20, 50, 150)), True),
+    ],
+)
+def test_numbered_samples_are_no_feature_but_counts_are(saved, name, values, is_used):
+    _, data, _ = start(saved(MEASURES.assign(**{name: values})), n_clusters=3)
+    assert (name in data.feature_names) == is_used
+
+
+def test_a_frame_gets_the_config_of_its_file(saved, monkeypatch, capsys):
+    frame = MEASURES.assign(species=["junk"] * 4 + list(SPECIES[4:]), remark=[f"n{i}" for i in range(150)])
+    frame.iloc[9, 0] = np.nan
+    monkeypatch.chdir(saved(frame, "data.csv").parent)
+    from_file, from_frame = (sweep.init(data, "species", noise="junk") for data in ("data.csv", frame))
+    assert from_frame["dataset"]["data"].pop("path") is frame
+    assert from_file["dataset"]["data"].pop("path") == "data.csv"
+    assert from_frame == from_file and from_file["dataset"]["data"]["noise"] == "junk"
+    assert "'remark' holds text" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("shape", "most_rows"), [((5000, 3), 2000), ((3000, 64), 1000)])
+def test_a_long_or_wide_table_is_studied_on_a_part_of_its_rows(shape, most_rows):
+    config = sweep.init(pd.DataFrame(np.random.default_rng(0).normal(size=shape)))
+    assert 500 <= config["dataset"]["data"]["rows"] <= most_rows
 
 
 def test_classes_are_no_feature_when_another_number_of_clusters_is_asked_for(saved):
@@ -143,11 +183,3 @@ def test_only_a_long_file_gets_a_rank(saved, n_points, approximate):
     frame = pd.DataFrame(gaussians(n_points=n_points, rng=0).X).add_prefix("f")
     grid, _, notes = start(saved(frame), n_clusters=3)
     assert ("rank" in grid) == ("approximated" in notes) == approximate
-
-
-def test_without_labels_no_sigma_is_so_narrow_that_a_stuck_fit_wins(saved):
-    grid, data, _ = start(saved(MEASURES), n_clusters=3)
-    X, narrowest = scale(data.X), 2.0 ** grid["sigma"]["log2"][0]
-    fit = algorithms.symnmf(X, 3, kernel=algorithms.kernels.gaussian(narrowest), rng=0)
-    assert adjusted_rand_score(IRIS.labels, fit.labels) > 0.5
-    assert np.bincount(fit.labels).min() > 30

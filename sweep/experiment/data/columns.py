@@ -84,7 +84,10 @@ def _class_key(cell: str, decimal: Mark) -> tuple[float, str, str]:
 def noise_classes(noise: Iterable[object], names: tuple[str, ...]) -> list[int]:
     """The positions in ``names`` of the classes that mark known outliers: -1, and those in ``noise``."""
     positions = {folded(name): position for position, name in enumerate(names)}
-    is_marked = "-1" in positions and names != ("-1", "1")  # those two alone are a common code for two classes
+    is_marked = "-1" in positions and names != (
+        "-1",
+        "1",
+    )  # those two alone are a common code for two classes
     found = [positions["-1"]] if is_marked else []
     for value in noise:
         key = _class_key(str(value).strip(), ".")[1]
