@@ -145,9 +145,10 @@ def rows_left_out(table: Table, dataset: Dataset, label: str | None) -> str:
         gaps[label] = as_classes(cells[label], table.decimal)[0] < 0
     rows = cells.index[np.any(list(gaps.values()), axis=0)]
     columns = _listed([f"{name!r} ({gap.sum():,})" for name, gap in gaps.items() if gap.any()])
+    noun = "rows" if len(rows) > 1 else "row"
     return (
         f"{len(rows):,} of {len(cells):,} rows are left out for a missing value in {columns}: "
-        f"{'rows' if len(rows) > 1 else 'row'} {_listed(list(map(str, rows)))}. To keep them, fill in the gaps."
+        f"{noun} {_listed(list(map(str, rows)))}. To keep them, fill in the gaps."
     )
 
 

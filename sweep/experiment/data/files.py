@@ -110,7 +110,7 @@ def dataset_from(
     cells = table.cells
     label = None if label is None else find_column(label, cells.columns)
     features = _choose_features(list(cells.columns), label, columns, ignore)
-    X = np.stack([feature_values(table, name, asked_for=columns is not None) for name in features]).T
+    X = np.stack([_feature(table, name, asked_for=columns is not None) for name in features]).T
     check_no_summary(cells, X)
     gaps = np.isnan(X)
     if label is not None:
@@ -164,8 +164,7 @@ def _choose_features(
     return features
 
 
-def feature_values(table: Table, name: str, *, asked_for: bool) -> Floats:
-    """A column as numbers, NaN at a gap. Unless it was ``asked_for``, one of row numbers is refused."""
+def _feature(table: Table, name: str, *, asked_for: bool) -> Floats:
     column = table.cells[name]
     if holds_words(column):
         examples = column.dropna()
@@ -178,17 +177,23 @@ def feature_values(table: Table, name: str, *, asked_for: bool) -> Floats:
             f"column {name!r} holds text, such as {examples.iloc[0][:60]!r} in row {examples.index[0]}. "
             f"{advice}."
         )
-    values = as_numbers(column, table.decimal)
-    if (too_large := np.abs(values) >= LARGEST_VALUE).any():
-        at = too_large.argmax()
-        raise SweepError(
-            f"row {column.index[at]}, column {name!r} holds {values[at]}. "
-            f"Values must be finite and below {LARGEST_VALUE:g}: correct the cell or delete the row."
-        )
+    values = finite_numbers(table, name)
     if not asked_for and looks_like_row_number(name, values):
         raise SweepError(
             f"column {name!r} looks like a row number or an identifier. "
             "List it in ignore, or else list it in columns with the other measurements."
+        )
+    return values
+
+
+def finite_numbers(table: Table, name: str) -> Floats:
+    """A column as numbers, with NaN at a gap."""
+    values = as_numbers(table.cells[name], table.decimal)
+    if (too_large := np.abs(values) >= LARGEST_VALUE).any():
+        at = too_large.argmax()
+        raise SweepError(
+            f"row {table.cells.index[at]}, column {name!r} holds {values[at]}. "
+            f"Values must be finite and below {LARGEST_VALUE:g}: correct the cell or delete the row."
         )
     return values
 
