@@ -12,13 +12,27 @@ from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import cluster_means, nearest_two, squared_distance
+from algorithms.core.distances import (
+    cluster_means,
+    distance_work,
+    fill_block,
+    nearest_two,
+    new_block,
+    squared_distance,
+)
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.lanes import TILE, prefetch, sqrt, store
-from algorithms.core.partition import Outcome, best_fit, reseed_empty
+from algorithms.core.lanes import TILE, sqrt, store
+from algorithms.core.partition import Outcome, reseed_empty
+from algorithms.core.search import GAIN, relocate
 from algorithms.core.seeding import Init, starts
+from algorithms.core.threads import PIECE_OF_WORK, in_parallel, over_rows
 
-BLOCK = 15 * TILE  # points compared at a time: they fit the first-level cache, and rows do not alias in it
+# The last steps move a few points and hardly lower the objective, so only the best start takes them.
+RANKING_TOL = 1e-3
+AGREEMENT = 0.7  # when this share of the starts ends at the best objective, no centre needs moving
+FEWEST_PASSES = 3  # over the points, in one descent
+
+_N_ITER, _AFRESH, _SETTLED = range(3)  # the entries of ``progress``
 
 
 @checked
@@ -34,133 +48,181 @@ def kmeans(
 ) -> Fit:
     """k-means: minimise the sum of squared distances to the nearest centre.
 
-    A start ends when at most the share ``tol`` of the points changes cluster.
+    Parameters
+    ----------
+    X : (n_points, n_features) array
+    n_clusters : int
+    init : "robust", "kmeans++", "random" or (n_clusters, n_features) array
+        How starts are drawn, or the centres of a single start. The default starts from k-means++, and then
+        tries to improve the best fit by moving one centre at a time.
+    n_init : int
+        The number of starts. The lowest objective wins.
+    max_iter : int
+        The most steps from one start.
+    tol : float
+        The fit ends when at most this share of the points changes cluster.
+    rng : Generator, int or None
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> kmeans([[0.0], [1.0], [9.0], [10.0]], 2, rng=0).objective
+    1.0
     """
     points = as_points(X)
-    seeds = starts(points, n_clusters, init, n_init, rng, fenced=False)
-    return best_fit(lloyd, seeds, points, int(max_iter), float(tol))
+    n, n_features = points.shape
+    work = distance_work(n, n_clusters, n_features)
+    iterate = _lloyd if work < 2 * PIECE_OF_WORK else _lloyd_in_blocks
+    ranks = isinstance(init, str) and n_init > 1 and tol < RANKING_TOL and n * RANKING_TOL >= 1
+
+    def descend(centers: Floats, rough: bool = ranks, n_done: int = 0) -> Fit:
+        limits = int(max_iter) - n_done, RANKING_TOL if rough else float(tol)
+        objective, labels, n_iter, converged = iterate(centers, points, *limits, not rough)
+        return Fit(centers, labels, objective=objective, n_iter=n_done + n_iter, converged=converged)
+
+    generator = np.random.default_rng(rng)
+    seeds = starts(points, n_clusters, init, n_init, generator, bounded=False)
+    fits = in_parallel(descend, list(seeds), FEWEST_PASSES * len(seeds) * work)
+    best = min(fits, key=lambda fit: fit.objective)
+    if sum(fit.objective <= (1 + GAIN) * best.objective for fit in fits) < AGREEMENT * len(fits):
+        best = relocate(descend, points, best, init, n_init, generator, bounded=False)
+    return descend(best.centers, False, best.n_iter) if ranks else best
 
 
 @compiled
-def lloyd(centers: Floats, X: Floats, max_iter: int, tol: float) -> Outcome:
-    n, n_clusters = len(X), len(centers)
-    slack, drift = np.zeros(n), np.zeros(n_clusters)
-    rows, nearest = np.empty(n, np.int64), np.empty(BLOCK, np.int64)
-    sizes, pull = np.zeros(n_clusters, np.int64), np.zeros(centers.shape)
-    labels = np.zeros(n, np.int64)
-    sizes[0] = n
-    n_iter, afresh = 0, False
+def _lloyd(centers: Floats, X: Floats, max_iter: int, tol: float, exact: bool) -> Outcome:
+    """Move the centres in place. Unless ``exact``, they may keep the rounding errors of running means."""
+    labels, slack, drift, sizes, pull, progress = _initial_state(len(X), centers)
     while True:
-        n_due, moved = _spend_slack(slack, labels, drift, rows), 0
-        for begin in range(0, n_due, BLOCK):
-            block = rows[begin : min(begin + BLOCK, n_due)]
-            _find_nearest(X, block, centers, nearest, slack)
-            moved += _move(X, block, nearest, centers, labels, sizes, pull, n_iter > 0)
-        reseeded = _reseed(X, centers, labels, sizes, slack)
-        settled = n_iter > 0 and moved <= tol * n and not reseeded
-        if (settled and afresh) or n_iter == max_iter:
-            break
-        # Running means keep the rounding error of an outlier that has passed through, so the last are exact.
-        afresh = settled or reseeded or n_iter == 0 or n_iter == max_iter - 1
-        _update_centers(X, labels, sizes, pull, afresh, centers, drift)
-        n_iter += 1
-    objective = 0.0
+        moved, _ = _reassign(X, centers, drift, labels, slack, sizes, pull)
+        if _recenter(X, centers, drift, labels, slack, sizes, pull, progress, moved, max_iter, tol, exact):
+            return _objective(X, centers, labels), labels, progress[_N_ITER], progress[_SETTLED] > 0
+
+
+def _lloyd_in_blocks(centers: Floats, X: Floats, max_iter: int, tol: float, exact: bool) -> Outcome:
+    """`_lloyd`, with the points shared among threads."""
+    n = n_due = len(X)
+    labels, slack, drift, sizes, pull, progress = _initial_state(n, centers)
+
+    def reassign(begin: int, end: int) -> tuple[int, int, Labels, Floats]:
+        rows, growth, own_pull = slice(begin, end), np.zeros_like(sizes), np.zeros_like(pull)
+        return (
+            *_reassign(X[rows], centers, drift, labels[rows], slack[rows], growth, own_pull),
+            growth,
+            own_pull,
+        )
+
+    done = False
+    while not done:
+        blocks = over_rows(reassign, n, 2 * n + distance_work(n_due, *centers.shape))
+        moved, n_due, growth, pull = (sum(parts[1:], parts[0]) for parts in zip(*blocks, strict=True))
+        sizes += growth
+        done = _recenter(X, centers, drift, labels, slack, sizes, pull, progress, moved, max_iter, tol, exact)
+    parts = over_rows(lambda begin, end: _objective(X[begin:end], centers, labels[begin:end]), n, X.size)
+    return sum(parts), labels, int(progress[_N_ITER]), bool(progress[_SETTLED])
+
+
+@compiled(inline="always")
+def _initial_state(n: int, centers: Floats) -> tuple[Labels, Floats, Floats, Labels, Floats, Labels]:
+    labels, sizes, progress = np.full(n, -1), np.zeros(len(centers), np.int64), np.zeros(3, np.int64)
+    return labels, np.zeros(n), np.zeros(len(centers)), sizes, np.zeros(centers.shape), progress
+
+
+@compiled
+def _reassign(
+    X: Floats, centers: Floats, drift: Floats, labels: Labels, slack: Floats, sizes: Labels, pull: Floats
+) -> tuple[int, int]:
+    """Relabel the points that have no slack left. Returns how many changed, and how many were looked at.
+
+    The changes are added to ``sizes`` and to ``pull``, which is each cluster's Σ(x − centre).
+    """
+    n, n_features = X.shape
+    due, count = np.empty(n, np.int64), np.uint64(0)
     for j in range(n):
-        objective += squared_distance(X, j, centers, labels[j])
-    return objective, labels, n_iter, settled
-
-
-@compiled
-def _spend_slack(slack: Floats, labels: Labels, drift: Floats, rows: Labels) -> int:
-    """Lower each point's slack, list in ``rows`` the points that have none left, and count them."""
-    count = np.uint64(0)
-    for j in range(len(slack)):
-        left = slack[j] - drift[np.uint64(labels[j])]
-        slack[j] = left
-        rows[count] = j
+        left = slack[j] - drift[np.uint64(max(labels[j], 0))]
+        slack[j], due[count] = left, j
         count += np.uint64(left <= 0)
-    return int(np.int64(count))
+    n_due, moved = np.int64(count), 0
+    block = new_block(n_due, n_features)
+    width = block.shape[1]
+    nearest, gaps = np.empty(width, np.int64), np.empty(width)
+    for begin in range(0, n_due, width):
+        size = fill_block(block, X, due[begin:n_due])
+        for r in range(0, size, TILE):
+            found, least, second = nearest_two(block, r, centers)
+            store(nearest, (r,), found)
+            store(gaps, (r,), sqrt(second) - sqrt(least))
+        for r in range(size):
+            j = np.uint64(due[begin + r])
+            old, new, slack[j] = labels[j], nearest[r], gaps[r]
+            if old == new:
+                continue
+            labels[j] = new
+            moved += 1
+            for i, sign in ((new, 1), (old, -1)):
+                if i >= 0:
+                    sizes[i] += sign
+                    for f in range(n_features):
+                        pull[i, f] += sign * (X[j, f] - centers[i, f])
+    return moved, n_due
 
 
 @compiled
-def _find_nearest(X: Floats, rows: Labels, centers: Floats, nearest: Labels, slack: Floats) -> None:
-    """Write the nearest centre of ``X[rows[r]]`` to ``nearest[r]``, and renew that point's slack."""
-    size = len(rows)
-    columns, gaps = np.empty((X.shape[1], BLOCK)), np.empty(BLOCK)
-    for r in range(-(-size // TILE) * TILE):  # the last point fills its tile
-        j, ahead = np.uint64(rows[min(r, size - 1)]), rows[min(r + TILE, size - 1)]
-        prefetch(X, (ahead, 0))
-        prefetch(X, (ahead, X.shape[1] // 2))
-        prefetch(X, (ahead, X.shape[1] - 1))
-        for f in range(X.shape[1]):
-            columns[f, r] = X[j, f]
-    for r in range(0, size, TILE):
-        labels, least, second = nearest_two(columns, r, centers)
-        store(nearest, (r,), labels)
-        store(gaps, (r,), sqrt(second) - sqrt(least))
-    for r in range(size):
-        slack[np.uint64(rows[r])] = gaps[r]
-
-
-@compiled
-def _move(
+def _recenter(
     X: Floats,
-    rows: Labels,
-    nearest: Labels,
     centers: Floats,
+    drift: Floats,
     labels: Labels,
+    slack: Floats,
     sizes: Labels,
     pull: Floats,
-    pulling: bool,
-) -> int:
-    """Relabel, and count the changes. ``pull`` gathers each cluster's Σ(x − centre), which was 0."""
-    moved = 0
-    for r in range(len(rows)):
-        j = rows[r]
-        old, new = labels[j], nearest[r]
-        if old == new:
-            continue
-        moved += 1
-        labels[j] = new
-        sizes[old] -= 1
-        sizes[new] += 1
-        if pulling:
-            for f in range(X.shape[1]):
-                pull[old, f] -= X[j, f] - centers[old, f]
-                pull[new, f] += X[j, f] - centers[new, f]
-    return moved
+    progress: Labels,
+    moved: int,
+    max_iter: int,
+    tol: float,
+    exact: bool,
+) -> bool:
+    """Say that the fit has ended, or move the centres to their means.
 
-
-@compiled
-def _reseed(X: Floats, centers: Floats, labels: Labels, sizes: Labels, slack: Floats) -> bool:
-    """Fill the empty clusters, and say whether there were any."""
-    for size in sizes:
-        if size == 0:
-            distances = np.empty(len(X))
-            for j in range(len(X)):
-                distances[j], slack[j] = squared_distance(X, j, centers, labels[j]), 0.0
-            reseed_empty(labels, distances, sizes)
-            return True
-    return False
-
-
-@compiled
-def _update_centers(
-    X: Floats, labels: Labels, sizes: Labels, pull: Floats, afresh: bool, centers: Floats, drift: Floats
-) -> None:
-    """Move the centres to their means. ``drift`` gets the most slack that this costs a point of each."""
+    ``drift`` gets the most slack that this costs a point of each cluster.
+    """
     n_clusters, n_features = centers.shape
-    means = np.empty(centers.shape)
+    n_iter, reseeded = progress[_N_ITER], False
+    for size in sizes:
+        reseeded |= size == 0
+    if reseeded:
+        distances = np.empty(len(X))
+        for j in range(len(X)):
+            distances[j], slack[j] = squared_distance(X, j, centers, labels[j]), 0.0
+        reseed_empty(labels, distances, sizes)
+    progress[_SETTLED] = settled = n_iter > 0 and moved <= tol * len(X) and not reseeded
+    if (settled and (progress[_AFRESH] or not exact)) or n_iter == max_iter:
+        return True
+    # Running means keep the rounding error of an outlier that has passed through, so the last are exact.
+    progress[_AFRESH] = afresh = settled or reseeded or n_iter == max_iter - 1
+    progress[_N_ITER] += 1
     if afresh:
-        cluster_means(X, labels, means)
+        cluster_means(X, labels, pull)
     largest = second = 0.0
     for i in range(n_clusters):
         step = 0.0
         for f in range(n_features):
-            mean = means[i, f] if afresh else centers[i, f] + pull[i, f] / sizes[i]
+            mean = pull[i, f] if afresh else centers[i, f] + pull[i, f] / sizes[i]
             step += (mean - centers[i, f]) ** 2
             centers[i, f], pull[i, f] = mean, 0.0
         drift[i] = math.sqrt(step)
         largest, second = max(largest, drift[i]), max(second, min(largest, drift[i]))
     for i in range(n_clusters):
         drift[i] += second if drift[i] == largest else largest
+    return False
+
+
+@compiled
+def _objective(X: Floats, centers: Floats, labels: Labels) -> float:
+    total = 0.0
+    for j in range(len(X)):
+        total += squared_distance(X, j, centers, labels[j])
+    return total

@@ -25,7 +25,12 @@ from numba.core.serialize import dumps
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+_OPTIONS = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,  # nothing takes a function's address, and the wrapper costs compile time
+}
 
 
 @overload
@@ -89,4 +94,7 @@ class _DiskCache(NullCache):  # type: ignore[misc]
         with contextlib.suppress(OSError):  # without a writable folder, each process compiles for itself
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(dumps(result._reduce()))
-            partial.replace(path)
+            try:
+                partial.replace(path)
+            finally:  # Windows refuses while another process reads its own copy of the same code
+                partial.unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 TILE = 16  # the usual width: enough independent sums to keep the arithmetic units busy
+SQUARE = 8  # a cache line
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
 
@@ -86,6 +87,37 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=8)
 
     return types.void(array, _index(array), Lanes(lanes.width, array.dtype)), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def transpose_square(_: Any, source: Any, rows: Any, first: Any, target: Any, index: Any) -> Any:
+    """``target[f + a, r + b] = source[rows[first + b], f + a]`` for a, b < SQUARE, where index is (f, r)."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def address(argument: int, *indices: Any) -> Any:
+            kind = signature.args[argument]
+            array = context.make_array(kind)(context, builder, arguments[argument])
+            return cgutils.get_item_pointer(context, builder, kind, array, indices)
+
+        pointer, (f, r) = (
+            ir.VectorType(_DOUBLE, SQUARE).as_pointer(),
+            cgutils.unpack_tuple(builder, arguments[4]),
+        )
+        picked = [builder.load(address(1, builder.add(arguments[2], f.type(b)))) for b in range(SQUARE)]
+        vectors = [builder.load(builder.bitcast(address(0, row, f), pointer), align=8) for row in picked]
+        half = SQUARE // 2
+        masks = [[start + a // 2 + a % 2 * SQUARE for a in range(SQUARE)] for start in (0, half)]
+        for _ in range(half.bit_length()):  # log₂(SQUARE) riffle shuffles make a transpose
+            vectors = [
+                builder.shuffle_vector(vectors[b], vectors[half + b], ir.VectorType(_INT, SQUARE)(mask))
+                for b in range(half)
+                for mask in masks
+            ]
+        for a, vector in enumerate(vectors):
+            builder.store(vector, builder.bitcast(address(3, builder.add(f, f.type(a)), r), pointer), align=8)
+
+    _index(source)
+    return types.void(source, rows, types.intp, target, _index(target)), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -5,10 +5,13 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from algorithms.core.distances import (
+    assign_nearest,
     cluster_means,
+    distances_to,
     nearest_centers,
     squared_distances,
     transposed,
+    two_nearest_centers,
     weighted_means,
 )
 from algorithms.core.partition import cluster_sizes, keep_closest, reseed_empty
@@ -18,15 +21,27 @@ quick = settings(derandomize=True, deadline=None, max_examples=60)
 tied_values = st.lists(st.sampled_from([-2.0, 0.0, 0.5, 3.0, np.inf]) | st.floats(-9, 9), min_size=1)
 
 
-@pytest.mark.parametrize("n_features", [1, 4, 7])
+@pytest.mark.parametrize("n_features", [1, 7, 8, 19, 300])
+@pytest.mark.parametrize(("n", "n_centers"), [(5, 2), (16, 4), (37, 5), (523, 11)])
 @pytest.mark.parametrize("shift", [0, 1e8])
-def test_distances_agree_with_scipy(n_features, shift):
-    X = np.random.default_rng(0).normal(size=(37, n_features)) + shift
-    expected = cdist(X[:5], X, "sqeuclidean")
-    np.testing.assert_allclose(squared_distances(X[:5], X), expected, rtol=1e-14)
-    labels, distances = nearest_centers(X, X[:5])
+def test_distances_agree_with_scipy(n, n_centers, n_features, shift):
+    X = np.random.default_rng(0).normal(size=(n, n_features)) + shift
+    centers, columns = X[:n_centers], transposed(X)
+    expected = cdist(centers, X, "sqeuclidean")
+    np.testing.assert_array_equal(columns, X.T)
+    np.testing.assert_allclose(squared_distances(centers, X), expected, rtol=1e-14)
+    labels, least, second = two_nearest_centers(X, centers)
     np.testing.assert_array_equal(labels, expected.argmin(axis=0))
-    np.testing.assert_allclose(distances, expected.min(axis=0), rtol=1e-14)
+    np.testing.assert_allclose([least, second], np.sort(expected, axis=0)[:2], rtol=1e-14)
+    assigned, distances = np.empty(n, np.int64), np.empty(n)
+    assign_nearest(columns, centers, assigned, distances)
+    np.testing.assert_array_equal([assigned, distances], [labels, least])
+    distances_to(columns, centers[1], distances)
+    np.testing.assert_allclose(distances, expected[1], rtol=1e-14)
+
+
+def test_the_first_of_equally_near_centres_wins():
+    assert nearest_centers(np.zeros((1, 1)), np.array([[2.0], [1], [-1], [1], [-1]]))[0] == 1
 
 
 def test_means_far_from_the_origin_are_right_to_the_last_place():

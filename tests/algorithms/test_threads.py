@@ -1,10 +1,13 @@
+import inspect
 import threading
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from algorithms import kmeans
 from algorithms.core.threads import in_parallel, matmul, over_rows, own_threads
+from tests.algorithms.methods import each_method
 
 MUCH = 1e9
 
@@ -62,3 +65,29 @@ def test_a_product_is_right_along_each_cut(shape):
     rng = np.random.default_rng(0)
     left, right = rng.random(shape[:2]), rng.random(shape[1:])
     np.testing.assert_allclose(matmul(left, right), left @ right)
+
+
+@each_method()
+def test_a_method_gives_the_same_bits_on_one_thread_as_on_several(method, monkeypatch):
+    monkeypatch.setattr("algorithms.core.threads.PIECE_OF_WORK", 2e4)  # so that a small sample is shared out
+    rng = np.random.default_rng(0)
+    X = np.abs(rng.normal(size=(700, 4)) + 4 * np.eye(4)[rng.integers(3, size=700)])
+    parameters = inspect.signature(method).parameters
+    options = {name: value for name, value in {"rng": 0, "n_init": 3}.items() if name in parameters}
+    arguments = (X[:, 1:], X[:, 0]) if "y" in parameters else (X, 3)
+    several = method(*arguments, **options)
+    with threadpool_limits(1):
+        assert_same_bits(method(*arguments, **options), several)
+
+
+@pytest.mark.parametrize("n_init", [1, 4])
+def test_large_kmeans_gives_the_same_bits_on_one_thread_as_on_several(n_init):
+    X = np.random.default_rng(0).normal(size=(30_000, 150))
+    several = kmeans(X, 9, n_init=n_init, max_iter=4, rng=0)
+    with threadpool_limits(1):
+        assert_same_bits(kmeans(X, 9, n_init=n_init, max_iter=4, rng=0), several)
+
+
+def assert_same_bits(fit, other):
+    for name in ("centers", "labels", "memberships", "covariances", "coef", "objective", "n_iter"):
+        np.testing.assert_array_equal(getattr(fit, name, None), getattr(other, name, None), err_msg=name)
