@@ -2,7 +2,8 @@ from . import plot as plot
 from .analysis.bias import bias_curve as bias_curve
 from .analysis.bias import maximum_bias as maximum_bias
 from .analysis.breakdown import breakdown as breakdown
-from .analysis.breakdown import dissolution as dissolution
+from .analysis.dissolution import dissolution as dissolution
+from .analysis.friedman import mean_ranks as mean_ranks
 from .analysis.influence import sensitivity_curve as sensitivity_curve
 from .analysis.ranking import compare as compare
 from .analysis.ranking import tune as tune

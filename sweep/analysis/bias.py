@@ -8,55 +8,99 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import Cubes, distinct, for_each, sample_axes, variable_of
+from sweep.analysis.cubes import (
+    Cubes,
+    contamination_axes,
+    distinct,
+    for_each,
+    is_function,
+    is_searched,
+    sample_axes,
+    variable_of,
+)
 from sweep.analysis.statistics import counts, failed_as, mean_of_known, named, summarise
 from sweep.errors import SweepError, suggestion
 from sweep.status import DONE, FAILED
 
 
-def bias_curve(cubes: Cubes, variable: str = "bias", *, level: float = 0.95) -> Any:
-    """Summarise ``variable`` over repeats. A cube gives a Dataset, and the tree a tree of them.
+def bias_curve(cubes: Cubes, variable: str | None = None, *, level: float = 0.95) -> Any:
+    """Summarise a variable over repeats.
 
-    ``mean``, ``median``, ``se`` and the interval ``low`` to ``high`` describe the repeats that are done;
-    ``n_done``, ``n_failed`` and ``n_pending`` say how many are missing.
+    Parameters
+    ----------
+    cubes
+        The tree from ``sweep.load``, one cube, a slice of one, or a dict of them.
+    variable
+        By default ``bias``, or ``value`` for a plain function that returns one number.
+    level
+        Of the interval.
+
+    Returns
+    -------
+    Dataset for a cube, DataTree for several
+        With the cube's axes but ``repeat``. ``mean``, ``median``, ``se`` and the interval ``low`` to ``high``
+        describe the repeats that are done. ``n_done``, ``n_failed`` and ``n_pending`` count the repeats.
+
+    Examples
+    --------
+    >>> sweep.bias_curve(cubes["kmeans"], "ari")["mean"].sel(epsilon=0.2)  # doctest: +SKIP
     """
 
     def curve(cube: xr.Dataset) -> xr.Dataset:
-        arrays = [variable_of(cube, variable), variable_of(cube, "status")]
-        return named(reduce_blocks(partial(summarise, level=level), arrays, ["repeat"]), variable, level)
+        name = variable or ("value" if is_function(cube) else "bias")
+        arrays = [variable_of(cube, name), variable_of(cube, "status")]
+        return named(reduce_blocks(partial(summarise, level=level), arrays, ["repeat"]), name, level)
 
     return for_each(cubes, curve)
 
 
 def maximum_bias(cubes: Cubes, over: str | Sequence[str] | None = None, *, level: float = 0.95) -> Any:
-    """The bias curve of the worst contamination at each ε, with ``worst_<axis>`` saying which that is.
+    """The fits under the contamination that has the largest mean bias, at each ε and setting.
 
-    ``over`` defaults to the contamination models and their parameters. A failed fit makes the mean
-    infinite, and a contamination with no finished repeat makes it NaN. The counts cover all of ``over``.
+    Parameters
+    ----------
+    cubes
+        The tree from ``sweep.load``, one cube, a slice of one, or a dict of them.
+    over
+        The sample axes to maximise over. By default, the contamination models and their parameters.
+    level
+        Of the interval.
+
+    Returns
+    -------
+    Dataset for a cube, DataTree for several
+        A cube without the axes ``over``, which every analysis and figure accepts. It also has the variables
+        of ``bias_curve``, and ``worst_<axis>`` names the contamination. A failed fit makes the mean infinite,
+        and a contamination with no finished repeat makes it NaN. The counts cover all of ``over``.
+
+    Examples
+    --------
+    >>> worst = sweep.maximum_bias(cubes)  # doctest: +SKIP
+    >>> sweep.tune(worst).place  # doctest: +SKIP
     """
 
     def curve(cube: xr.Dataset) -> xr.Dataset:
+        if is_searched(cube):
+            raise SweepError('Maximum bias needs a list of values of epsilon, not epsilon = "search".')
         axes = contamination_axes(cube) if over is None else [over] if isinstance(over, str) else list(over)
         if unknown := [axis for axis in axes if axis not in sample_axes(cube)]:
             raise SweepError(f"{unknown[0]!r} is no sample axis. {suggestion(unknown[0], sample_axes(cube))}")
         cases = np.argwhere(distinct(cube, axes).values)
         arrays = [variable_of(cube, "bias"), variable_of(cube, "status")]
         result = reduce_blocks(partial(worst_case, cases=cases, level=level), arrays, [*axes, "repeat"])
-        for column, axis in enumerate(axes):
-            values = result["case"].copy(data=cube[axis].values[cases[result["case"].values, column]])
-            result[f"worst_{axis}"] = values.where(
-                result["mean"].notnull(), "" if values.dtype.kind == "U" else np.nan
-            )
-        return named(result.drop_vars("case"), "maximum bias", level)
+        case = result["case"].variable
+        positions = {axis: case.copy(data=cases[case.values, column]) for column, axis in enumerate(axes)}
+        for axis, at in positions.items():
+            values = result["case"].copy(data=cube[axis].values[at.values])
+            blank = "" if values.dtype.kind == "U" else np.nan
+            result[f"worst_{axis}"] = values.where(result["mean"].notnull(), blank)
+        worst = (
+            cube.isel(positions).drop_vars(axes).transpose(*cube["status"].dims, ..., missing_dims="ignore")
+        )
+        worst = worst.assign(result.drop_vars("case").data_vars)
+        return named(worst, "maximum bias", level).assign_attrs(score="bias")
 
     return for_each(cubes, curve)
-
-
-def contamination_axes(cube: xr.Dataset) -> list[str]:
-    """The contamination models and their swept parameters, which the store puts right after them."""
-    axes = list(cube.attrs.get("sample_axes", ()))
-    own = axes[axes.index("contamination") :] if "contamination" in axes else ["spread", "distance"]
-    return [axis for axis in sample_axes(cube) if axis in own and axis not in ("epsilon", "repeat")]
 
 
 def worst_case(bias: Array, status: Array, cases: Array, level: float) -> dict[str, Array]:

@@ -1,4 +1,8 @@
-"""Reduce arrays that may not fit in memory, a block of whole stored chunks at a time."""
+"""Reduce arrays that may not fit in memory, a block of whole stored chunks at a time.
+
+An array named ``status`` is read first, and where it is all pending nothing else is read or computed. So the
+time follows what a store holds, and not the size of its grid.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +14,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from sweep.errors import SweepError
+from sweep.status import PENDING
 
 Array = NDArray[Any]
 BLOCK_VALUES = 1 << 20
@@ -20,34 +25,57 @@ def reduce_blocks(
 ) -> xr.Dataset:
     """Gather ``function(*blocks)``, which reduces the dimensions ``over``, into a labelled Dataset.
 
-    Each block has the dimensions that remain, then ``over``, with length one wherever its array lacks a
-    dimension of ``over``. A result may keep leading dimensions of ``over``.
+    Each block has leading dimensions, then ``over``, with length one wherever its array lacks a dimension of
+    ``over``. A result may keep leading dimensions of ``over``. Where every status is pending, the result must
+    not depend on the other arrays.
     """
     sizes = sizes_of(arrays)
     outer = [dim for dim in sizes if dim not in over]
-    results: dict[str, Array] = {}
-    for region, blocks in read_blocks(arrays, over, BLOCK_VALUES):
-        # Failed fits are infinite and empty cells divide by zero, by design.
-        with np.errstate(all="ignore"):
-            reduced = function(*blocks)
-        for name, values in reduced.items():
-            if name not in results:
-                shape = (*(sizes[dim] for dim in outer), *values.shape[len(outer) :])
-                results[name] = np.empty(shape, values.dtype)
-            results[name][tuple(region.values())] = values
+    shape = [sizes[dim] for dim in outer]
+    nothing = [np.full([1, *(a.sizes.get(dim, 1) for dim in over)], PENDING, a.dtype) for a in arrays]
+    # Failed fits are infinite and empty cells divide by zero, by design.
+    with np.errstate(all="ignore"):
+        blanks = function(*nothing)
+        results = {name: np.full((*shape, *row.shape[1:]), row[0], row.dtype) for name, row in blanks.items()}
+        for region, held, blocks in read_blocks(arrays, over, BLOCK_VALUES):
+            rows = ... if held.all() else held
+            for name, values in function(*(block[rows] for block in blocks)).items():
+                results[name][(*region.values(), ...)][rows] = values
     return labelled(results, [*outer, *over], arrays)
 
 
 def read_blocks(
     arrays: Sequence[xr.DataArray], over: Sequence[str], n_values: int
-) -> Iterator[tuple[dict[str, slice], list[Array]]]:
-    """Each region of about ``n_values`` that is whole along ``over``, with every array's block of it."""
+) -> Iterator[tuple[dict[str, slice], Array, list[Array]]]:
+    """Regions of about ``n_values`` that are whole along ``over`` and hold some finished fit.
+
+    Each comes with a mask of its positions that hold one, and with every array's block.
+    """
     sizes = sizes_of(arrays)
-    # A running sweep writes values before their status, so a status read first never vouches for a blank.
-    order = sorted(range(len(arrays)), key=lambda index: arrays[index].name != "status")
-    for region in regions(arrays[0], sizes, [dim for dim in sizes if dim not in over], n_values):
-        blocks = {index: read(arrays[index], region, over) for index in order}
-        yield region, [blocks[index] for index in range(len(arrays))]
+    outer = [dim for dim in sizes if dim not in over]
+    for region in regions(arrays[0], sizes, outer, n_values):
+        # A running sweep writes values before their status, so a status read first never vouches for a blank.
+        statuses = {at: read(a, region, over) for at, a in enumerate(arrays) if a.name == "status"}
+        held = np.full([part.stop - part.start for part in region.values()], not statuses)
+        for status in statuses.values():
+            held |= (status != PENDING).any(tuple(range(len(outer), status.ndim)))
+        if not held.any():
+            continue
+        box = bounding_box(held)
+        inner = {
+            dim: slice(part.start + own.start, part.start + own.stop)
+            for (dim, part), own in zip(region.items(), box, strict=True)
+        }
+        blocks = [
+            statuses[at][box] if at in statuses else read(a, inner, over) for at, a in enumerate(arrays)
+        ]
+        yield inner, np.asarray(held[box]), list(map(np.asarray, blocks))
+
+
+def bounding_box(mask: Array) -> tuple[slice, ...]:
+    axes = range(mask.ndim)
+    along = [np.flatnonzero(mask.any(tuple(other for other in axes if other != axis))) for axis in axes]
+    return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in along)
 
 
 def sizes_of(arrays: Sequence[xr.DataArray]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""When a method breaks: in the share of outliers, in their distance, or cluster by cluster."""
+"""When a method breaks: in the share of outliers, or in their distance."""
 
 from functools import partial
 from typing import Any, Literal
@@ -7,11 +7,13 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import Cubes, Methods, applies, for_each, setting_axes, values_along, variable_of
-from sweep.analysis.statistics import counts, failed_as, mean_of_known, median, sign_test_count
+from sweep.analysis.cubes import Cubes, applies, for_each, is_searched, values_along, variable_of
+from sweep.analysis.statistics import counts, failed_as, median, sign_test_count
 from sweep.errors import SweepError
-from sweep.status import DONE, FAILED, PENDING
+from sweep.experiment import criterion
+from sweep.status import DONE
 
+SEARCHED_TO = 0.5  # the largest share of outliers that a search tries
 # Nearer than this, in RMS radii, the pull of a few outliers on an unbounded method hides in its clean bias.
 FAR = 100
 
@@ -25,13 +27,32 @@ def breakdown(
 ) -> Any:
     """Where each method and setting breaks down. A failed fit is broken, and a pending one unknown.
 
-    Along ``epsilon``: the smallest ``epsilon`` at which the median bias passes ``tolerance`` (by default
-    the cube's ``bias_limit``), within ``low`` to ``high``. It is infinite if ``censored`` (never passed on
-    this grid), and NaN while pending fits could change it. ``holds_to`` is the last ε known to hold, and
-    ``from_start`` marks a method that is broken at the first.
+    Parameters
+    ----------
+    cubes
+        The tree from ``sweep.load``, one cube, a slice of one, or a dict of them. ε may be a list of values
+        or have been searched.
+    along
+        The share of outliers, or their distance.
+    tolerance
+        The bias at which a fit is broken. By default it is the cube's ``bias_limit``. Where centres do not
+        describe the classes, a fit is by default broken when its ARI is under 0.5.
+    level
+        Of the interval.
 
-    Along ``distance``: the log-log ``slope`` of the median bias at the far end of the grid, and a
-    ``verdict`` of "bounded", "unbounded" or "unknown" ("" where no outlier is placed by distance).
+    Returns
+    -------
+    Dataset for a cube, DataTree for several
+        Along ``epsilon``: the smallest ``epsilon`` at which the median repeat is broken, within ``low`` to
+        ``high``. It is infinite if ``censored`` (never broken), and NaN while pending fits could change it.
+        ``holds_to`` is the last ε known to hold, and ``from_start`` marks a method broken at the first.
+
+        Along ``distance``: the log-log ``slope`` of the median bias at the far end of the grid, and a
+        ``verdict`` of "bounded", "unbounded" or "unknown" ("" where no outlier is placed by distance).
+
+    Examples
+    --------
+    >>> sweep.breakdown(cubes["kmeans"])[["low", "epsilon", "high"]].to_dataframe()  # doctest: +SKIP
     """
     if along not in ("epsilon", "distance"):
         raise SweepError(f"Breakdown is measured along 'epsilon' or 'distance', not {along!r}.")
@@ -43,16 +64,63 @@ def breakdown(
 
 
 def in_epsilon(cube: xr.Dataset, tolerance: float | None, level: float) -> xr.Dataset:
-    cube, epsilon = values_along(cube, "epsilon")
-    limit = variable_of(cube, "bias_limit") if tolerance is None else xr.DataArray(tolerance)
-    arrays = [variable_of(cube, "bias"), variable_of(cube, "status"), limit]
-    result = reduce_blocks(partial(first_broken, epsilon=epsilon, level=level), arrays, ["epsilon", "repeat"])
+    if is_searched(cube):
+        if tolerance is not None:
+            raise SweepError(
+                'With epsilon = "search" the tolerance is part of the run: set it in the config.'
+            )
+        n_points = [cube[name] for name in ("n_clean", "n_outliers")]
+        arrays = [cube["breakdown"], variable_of(cube, "status"), *n_points]
+        result = reduce_blocks(partial(median_point, level=level), arrays, ["repeat"])
+    else:
+        cube, epsilon = values_along(cube, "epsilon")
+        scan = partial(first_broken, epsilon=epsilon, level=level)
+        result = reduce_blocks(scan, excess_of(cube, tolerance), ["epsilon", "repeat"])
     result["epsilon"].attrs["long_name"] = "breakdown point"
     return result.assign_attrs(level=level)
 
 
-def first_broken(bias: Array, status: Array, limit: Array, epsilon: Array, level: float) -> dict[str, Array]:
-    excess = failed_as(np.inf, bias - limit, status)
+def excess_of(cube: xr.Dataset, tolerance: float | None) -> list[xr.DataArray]:
+    """The status, then the arguments of ``criterion.excess`` that can matter in this cube."""
+    limit = variable_of(cube, "bias_limit") if tolerance is None else xr.DataArray(tolerance)
+    arrays = [variable_of(cube, "status"), variable_of(cube, "bias"), limit]
+    truths = set(np.atleast_1d(cube.coords.get("truth", "generator")))
+    if tolerance is not None or "ari" not in cube or truths == {"generator"}:
+        return arrays
+    if "clean fit" not in truths or "jaccard" not in cube:
+        return [*arrays, cube["ari"]]
+    worst_match = reduce_blocks(least_match, [cube["jaccard"], cube["status"]], ["cluster"])
+    return [*arrays, cube["ari"], worst_match["jaccard"]]
+
+
+def least_match(jaccard: Array, status: Array) -> dict[str, Array]:
+    return {"jaccard": np.fmin.reduce(np.where(status == DONE, jaccard, np.nan), -1)}
+
+
+def median_point(
+    points: Array, status: Array, n_clean: Array, n_outliers: Array, level: float
+) -> dict[str, Array]:
+    """The median of the repeats' own breakdown points, with the interval that a sign test gives."""
+    points = failed_as(0, points, status)
+    earliest, latest = (np.sort(values) for values in extremes(points, 0))
+    n = points.shape[-1]
+    enough = sign_test_count(n, level)
+    point = np.where(median(earliest) == median(latest), median(latest), np.nan)
+    one_fewer = np.where(np.isinf(points), SEARCHED_TO, (n_outliers - 1) / (n_clean + n_outliers - 1))
+    holds_to = np.where(np.isinf(point), SEARCHED_TO, median(np.where(points > 0, one_fewer, 0)))
+    return {
+        "epsilon": point,
+        "low": earliest[..., n - enough] if enough <= n else np.zeros_like(point),
+        "high": latest[..., enough - 1] if enough <= n else np.full_like(point, np.inf),
+        "holds_to": np.where(median(earliest) > 0, holds_to, np.nan),
+        "censored": np.isinf(point),
+        "from_start": point == 0,
+        **counts(status),
+    }
+
+
+def first_broken(status: Array, *measures: Array, epsilon: Array, level: float) -> dict[str, Array]:
+    excess = failed_as(np.inf, criterion.excess(*measures), status)
     at_best, at_worst = extremes(excess, -np.inf)
     n, grid = excess.shape[-1], np.append(epsilon, np.inf)
     enough = sign_test_count(n, level)
@@ -76,23 +144,6 @@ def extremes(values: Array, least: float) -> tuple[Array, Array]:
     """``values`` if every unknown one turns out as well, and as badly, as it can."""
     unknown = np.isnan(values)
     return np.where(unknown, least, values), np.where(unknown, np.inf, values)
-
-
-def worth_averaging(methods: Methods, largest: float = 1) -> xr.DataArray:
-    """The ``up_to`` of ``tune`` that tables use, for each dataset and contamination.
-
-    Where outliers are placed at a distance, a broken fit's bias only reflects that distance and would swamp
-    the mean. So the mean stops at the last ε that some setting of some method withstands.
-    """
-    if not all("distance" in cube.coords for cube in methods.values()):
-        return xr.DataArray(largest)
-    reach = []
-    for cube in methods.values():
-        point = breakdown(cube)
-        holds_to = point["holds_to"].where(point["epsilon"].notnull() & applies(cube, "distance"), largest)
-        reach.append(holds_to.fillna(-1).max(setting_axes(point)).reset_coords(drop=True))
-    furthest: xr.DataArray = xr.concat(reach, "algorithm", join="outer").max("algorithm")
-    return furthest.where(furthest >= 0, largest)
 
 
 def in_distance(cube: xr.Dataset) -> xr.Dataset:
@@ -121,31 +172,5 @@ def growth(bias: Array, status: Array, distance: Array) -> dict[str, Array]:
     return {
         "slope": slope(*np.moveaxis(median(bias), -1, 0)),
         "verdict": np.select([unbounded, bounded], ["unbounded", "bounded"], "unknown"),
-        **counts(status, axes=2),
-    }
-
-
-def dissolution(cubes: Cubes) -> Any:
-    """Hennig's dissolution: a true cluster dissolves when its best Jaccard match is at most ½.
-
-    Gives each cluster's mean ``jaccard``, the share of finished repeats in which it ``dissolved``, and the
-    share in which any did, ``any_dissolved``. A failed fit dissolves every cluster.
-    """
-
-    def shares(cube: xr.Dataset) -> xr.Dataset:
-        arrays = [variable_of(cube, "jaccard"), variable_of(cube, "status")]
-        return reduce_blocks(dissolved_shares, arrays, ["cluster", "repeat"])
-
-    return for_each(cubes, shares)
-
-
-def dissolved_shares(jaccard: Array, status: Array) -> dict[str, Array]:
-    padding = ((status == DONE) & np.isnan(jaccard)).any(-1, keepdims=True) & np.isnan(jaccard)
-    jaccard = np.where(padding | (status == PENDING), np.nan, np.where(status == FAILED, 0, jaccard))
-    dissolved = np.where(np.isnan(jaccard), np.nan, jaccard <= 0.5)
-    return {
-        "jaccard": mean_of_known(jaccard),
-        "dissolved": mean_of_known(dissolved),
-        "any_dissolved": mean_of_known(np.fmax.reduce(dissolved, axis=-2)),
         **counts(status, axes=2),
     }

@@ -90,6 +90,34 @@ def setting_axes(cube: xr.Dataset) -> list[str]:
     return [axis for axis in cube.attrs.get("setting_axes", ()) if axis in cube.dims]
 
 
+def contamination_axes(cube: xr.Dataset) -> list[str]:
+    """The contamination models and their swept parameters, which the store puts right after them."""
+    axes = list(cube.attrs.get("sample_axes", ()))
+    own = axes[axes.index("contamination") :] if "contamination" in axes else ["spread", "distance"]
+    others = ("epsilon", "repeat", "tolerance", "n_clusters")
+    return [axis for axis in sample_axes(cube) if axis in own and axis not in others]
+
+
+def with_k_as_case(cube: xr.Dataset) -> xr.Dataset:
+    """The cube with ``n_clusters`` among its sample axes, so that no analysis tunes it away."""
+    settings = list(cube.attrs.get("setting_axes", ()))
+    if "n_clusters" not in settings or is_function(cube):
+        return cube
+    settings.remove("n_clusters")
+    samples = [*cube.attrs.get("sample_axes", ()), "n_clusters"]
+    return cube.assign_attrs(sample_axes=samples, setting_axes=settings)
+
+
+def is_function(cube: xr.Dataset) -> bool:
+    """Whether the cube sweeps a plain function, which has no data, outliers or truth."""
+    return bool(cube.attrs.get("kind") == "function")
+
+
+def is_searched(cube: xr.Dataset) -> bool:
+    """Whether the cube comes from ``epsilon = "search"``, and so holds each repeat's breakdown point."""
+    return "breakdown" in cube.data_vars and "epsilon" not in cube.coords and not is_function(cube)
+
+
 def applies(cube: xr.Dataset, axis: str) -> xr.DataArray:
     """Where cells depend on ``axis``: for ``sigma``, true along the Gaussian kernel alone."""
     return with_labels(cube, applies_along(cube, axis))

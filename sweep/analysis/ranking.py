@@ -1,13 +1,24 @@
 """Which method is best at its best setting, and whether a difference is more than noise."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import xarray as xr
 
-from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import Cubes, Methods, by_algorithm, one_cube, setting_axes, variable_of
-from sweep.analysis.settings import choose_settings
+from sweep.analysis.blocks import BLOCK_VALUES, Array, read_blocks, reduce_blocks
+from sweep.analysis.cubes import (
+    Cubes,
+    Methods,
+    by_algorithm,
+    contamination_axes,
+    one_cube,
+    setting_axes,
+    variable_of,
+    with_k_as_case,
+)
+from sweep.analysis.scores import along_datasets, check_variable, is_maximised, score_names
+from sweep.analysis.settings import Goal, choose_settings
 from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
 from sweep.errors import SweepError
 from sweep.status import DONE, FAILED, PENDING
@@ -18,36 +29,130 @@ ROUNDING = 1e-9
 
 def tune(
     cubes: Cubes,
-    variable: str = "bias",
+    variable: str | None = None,
     *,
     per_epsilon: bool = False,
+    pooled: bool = False,
     up_to: float | xr.DataArray = 1,
     maximise: bool | None = None,
     level: float = 0.95,
 ) -> xr.Dataset:
-    """Rank the algorithms, each at its best setting, by ``variable`` averaged over ε or ``per_epsilon``.
+    """Rank the algorithms, each at its best setting.
 
-    The average stops at ε = ``up_to``, which may differ by dataset or contamination.
+    Parameters
+    ----------
+    cubes
+        The tree from ``sweep.load``, one cube, a slice of one, or a dict of them.
+    variable
+        The score. By default it is the config's ``score``, or else follows each dataset's truth: ``bias``
+        for a generator's parameters, ``ari`` for class labels, and ``cohesion`` for neither.
+    per_epsilon
+        Rank at each ε, and not by the mean over ε.
+    pooled
+        Choose one setting for all contaminations, and rank by the mean over them.
+    up_to
+        The ε at which the mean stops. It may differ by dataset or contamination.
+    maximise
+        Whether more is better. By default the variable says.
+    level
+        Of the intervals.
 
-    ``setting`` and ``best_<axis>`` are chosen on all repeats, and ``edge`` names the axes on which the
-    choice is an end of the grid. ``mean`` and the other variables of ``bias_curve`` score each repeat at the
-    setting that other repeats chose, so more settings bring no gain by luck; a failed fit scores infinitely
-    badly. ``place`` ranks them; ``behind`` is the paired gap to the first, and ``tied`` says that it is
-    within noise. Less is better, except for ``ari`` or with ``maximise``.
+    Returns
+    -------
+    Dataset
+        Along ``algorithm``, the sample axes and any ``n_clusters``. The coordinate ``score`` names each
+        dataset's score. ``setting`` and ``best_<axis>`` are chosen on all repeats, and ``edge`` names the
+        axes on which the choice is an end of the grid. ``mean`` and the other variables of ``bias_curve``
+        score each repeat at the setting that other repeats chose, so more settings gain nothing by luck. A
+        failed fit scores infinitely badly. ``place`` ranks the methods, ``behind`` is the paired gap to the
+        first, and ``tied`` says that the gap is within noise.
+
+    Examples
+    --------
+    >>> sweep.tune(cubes, "ari")[["place", "setting", "mean", "se"]].to_dataframe()  # doctest: +SKIP
     """
-    sign = -1 if (variable == "ari" if maximise is None else maximise) else 1
-    found = by_algorithm(cubes)
-    if not per_epsilon:
-        found = at_common_epsilon(found)
-    limit = None if per_epsilon else xr.DataArray(up_to)
-    chosen = side_by_side({label: choose_settings(c, variable, sign, limit) for label, c in found.items()})
-    scores = [chosen["score"], chosen["status"]]
-    summary = reduce_blocks(partial(summarise_scores, level=level), scores, ["repeat"])
-    losses = [sign * chosen["score"], sign * summary["mean"].fillna(chosen["in_sample"])]
-    places = reduce_blocks(partial(standings, level=level), losses, ["algorithm", "repeat"])
-    result = xr.merge([summary, places, chosen.rename(score=variable)], compat="override", join="exact")
-    selected = {name: value for name, value in common_selection(found).items() if name not in result.dims}
-    return named(result.transpose("algorithm", ...).assign_coords(selected), variable, level)
+    methods = {label: with_k_as_case(cube) for label, cube in by_algorithm(cubes).items()}
+    scores = score_names(methods, variable)
+    over = pooled_axes(methods) if pooled else []
+    included = xr.DataArray(True)
+    if not per_epsilon and any("epsilon" in cube.coords for cube in methods.values()):
+        methods, over = at_common_epsilon(methods), [*over, "epsilon"]
+        epsilon = next(cube["epsilon"] for cube in methods.values() if "epsilon" in cube.coords)
+        included = (epsilon <= xr.DataArray(up_to)) & where_defined(methods, scores)
+    return tune_over(methods, scores, over, included, maximise=maximise, level=level)
+
+
+def tune_over(
+    methods: Methods,
+    scores: dict[str, str],
+    over: Sequence[str],
+    included: xr.DataArray,
+    *,
+    beside: Sequence[str] = (),
+    maximise: bool | None = None,
+    level: float = 0.95,
+) -> xr.Dataset:
+    """``tune`` by the mean over the axes ``over`` where ``included``. It reports ``beside`` too."""
+    for name in beside:
+        check_variable(methods, name)
+    has_bias = any("bias" in cube for cube in methods.values())
+    names = list(dict.fromkeys([*scores.values(), *beside, *(["bias"] if has_bias else [])]))
+    more_is_better = {name: is_maximised(methods, name) if maximise is None else maximise for name in names}
+    goal = Goal(
+        names,
+        along_datasets(methods, {dataset: names.index(name) for dataset, name in scores.items()}),
+        along_datasets(
+            methods, {dataset: -1 if more_is_better[name] else 1 for dataset, name in scores.items()}
+        ),
+    )
+    chosen = side_by_side({label: choose_settings(c, goal, over, included) for label, c in methods.items()})
+    arrays = [chosen[name] for name in ("held_out", "status", "choice_variance")]
+    summary = reduce_blocks(partial(summarise_scores, level=level), arrays, ["repeat"])
+    losses = [
+        values * goal.sign for values in (chosen["held_out"], summary["mean"].fillna(chosen["in_sample"]))
+    ]
+    bias = chosen["bias"] if has_bias else xr.DataArray(0.0)
+    arrays = [*losses, chosen["choice_variance"], bias]
+    places = reduce_blocks(partial(places_of, level=level), arrays, ["algorithm", "repeat"])
+    result = xr.merge([summary, places, chosen], compat="override", join="exact").transpose("algorithm", ...)
+    result = result.assign_coords(score=along_datasets(methods, scores))
+    selected = {name: value for name, value in common_selection(methods).items() if name not in result.dims}
+    quantities = set(scores.values())
+    return named(result.assign_coords(selected), quantities.pop() if len(quantities) == 1 else "score", level)
+
+
+def pooled_axes(methods: Methods) -> list[str]:
+    return list(dict.fromkeys(axis for cube in methods.values() for axis in contamination_axes(cube)))
+
+
+def where_defined(methods: Methods, scores: dict[str, str]) -> xr.DataArray:
+    """Along dataset and ε: false at ε = 0 where the score needs outliers, as the share of them found does.
+
+    Then ε = 0 is left out for every method, so that all the means cover the same values of ε.
+    """
+    needs_outliers = dict.fromkeys(scores, 0)
+    for cube in methods.values():
+        if cube.sizes.get("epsilon", 1) == 1 or 0 not in cube["epsilon"].values:
+            continue
+        for dataset in np.atleast_1d(cube.coords.get("dataset", "")).tolist():
+            name = scores[dataset]
+            if name == "bias" or name not in cube or needs_outliers[dataset]:
+                continue
+            own = cube[[name, "status"]].sel({"dataset": dataset} if "dataset" in cube.dims else {})
+            if not all(is_defined(own.sel(epsilon=0), name)):
+                needs_outliers[dataset] = any(is_defined(own.drop_sel(epsilon=0), name))
+    grid = sorted(
+        {value for cube in methods.values() for value in np.atleast_1d(cube.coords.get("epsilon", []))}
+    )
+    return (along_datasets(methods, needs_outliers) == 0) | (xr.DataArray(grid, {"epsilon": grid}) > 0)
+
+
+def is_defined(cube: xr.Dataset, name: str) -> set[bool]:
+    """The answers that done cells give to whether ``name`` is a number."""
+    found: set[bool] = set()
+    for _, _, (status, values) in read_blocks([cube["status"], cube[name]], (), BLOCK_VALUES):
+        found.update(np.unique(~np.isnan(values[status == DONE])).tolist())
+    return found
 
 
 def common_selection(cubes: Methods) -> dict[str, xr.Variable]:
@@ -70,18 +175,9 @@ def at_common_epsilon(cubes: Methods) -> Methods:
     return {label: cube.sel(epsilon=common) for label, cube in cubes.items()}
 
 
-def comparable(cubes: Methods) -> Methods:
-    """All the cubes; but if a store has grown until they share no ε, those that reach the largest."""
-    grids = {label: set(np.atleast_1d(cube.coords.get("epsilon", 0))) for label, cube in cubes.items()}
-    if set.intersection(*grids.values()):
-        return cubes
-    largest = max(map(max, grids.values()))
-    return {label: cube for label, cube in cubes.items() if largest in grids[label]}
-
-
 def side_by_side(results: Methods) -> xr.Dataset:
     """Join along ``algorithm``. Where a cube lacks an axis or a value, it is blank and counts as pending."""
-    blanks: dict[str, object] = {"status": PENDING, "choice": -1, "provisional": True}
+    blanks: dict[str, object] = {"status": PENDING, "choice": -1, "provisional": True, "choice_variance": 0}
     for result in results.values():
         blanks |= {str(name): "" for name, values in result.items() if values.dtype.kind == "U"}
     # Cubes may differ in coordinates that label no dimension, such as the setting that a slice selected.
@@ -91,22 +187,33 @@ def side_by_side(results: Methods) -> xr.Dataset:
     return xr.concat(parts, "algorithm", data_vars="all", join="outer", fill_value=blanks)
 
 
-def summarise_scores(scores: Array, status: Array, level: float) -> dict[str, Array]:
+def summarise_scores(scores: Array, status: Array, extra: Array, level: float) -> dict[str, Array]:
     finished = np.minimum(status, DONE)  # failures count, as infinities
-    return summarise(scores, finished, level) | counts(status)
+    undefined = ((status == DONE) & np.isnan(scores)).sum(-1, np.int32)
+    return summarise(scores, finished, level, extra[..., 0]) | counts(status) | {"n_undefined": undefined}
 
 
-def standings(losses: Array, mean: Array, level: float) -> dict[str, Array]:
-    """``losses`` is (..., algorithm, repeat), and ``mean`` (..., algorithm, 1)."""
-    first = np.nan_to_num(mean, nan=np.inf).argmin(-2, keepdims=True)
-    behind, se, margin = mean_with_error(losses - np.take_along_axis(losses, first, -2), level)
-    others = np.swapaxes(mean, -1, -2)
-    place = 1 + ((others < mean) | (np.isnan(others) & np.isinf(mean))).sum(-1)  # failed comes after unknown
+def places_of(losses: Array, mean: Array, extra: Array, bias: Array, level: float) -> dict[str, Array]:
+    """``losses`` and ``bias`` are (..., algorithm, repeat), and the others (..., algorithm, 1).
+
+    Between equal scores, such as two ARIs of 1, the bias decides.
+    """
+    mean, extra = mean[..., 0], extra[..., 0]
+    bias = np.broadcast_to(mean_of_known(bias), mean.shape)
+    first = np.lexsort([bias, mean])[..., :1]
+    gaps = losses - np.take_along_axis(losses, first[..., None], -2)
+    is_first = np.arange(mean.shape[-1]) == first
+    behind, se, margin = mean_with_error(
+        gaps, level, np.where(is_first, 0, extra + np.take_along_axis(extra, first, -1))
+    )
+    own, others = mean[..., None], mean[..., None, :]
+    ahead = (others < own) | ((others == own) & np.isfinite(own) & (bias[..., None, :] < bias[..., None]))
+    place = 1 + (ahead | (np.isnan(others) & np.isinf(own))).sum(-1)  # failed comes after unknown
     return {
-        "place": np.where(np.isnan(mean[..., 0]), np.nan, place),
+        "place": np.where(np.isnan(mean), np.nan, place),
         "behind": behind,
         "behind_se": se,
-        "tied": behind <= margin + ROUNDING * abs(mean[..., 0]),
+        "tied": behind <= margin + ROUNDING * abs(mean),
     }
 
 
@@ -130,13 +237,34 @@ def best_positions(cube: xr.Dataset, tuned: xr.Dataset) -> dict[str, xr.DataArra
 
 
 def compare(a: Cubes, b: Cubes, variable: str = "bias", *, level: float = 0.95) -> xr.Dataset:
-    """``a`` minus ``b``, paired by repeat, with the variables of ``bias_curve``.
+    """``a`` minus ``b``, paired by repeat.
 
-    Each is a cube, a slice, or one algorithm's row of ``tune``. Axes that both have are matched by value.
-    ``significant`` says that the interval excludes 0 and that no pair is lost to a failed fit.
+    Parameters
+    ----------
+    a, b
+        Each is a cube, a slice, or one algorithm's row of ``tune``. Axes that both have are matched by value.
+    variable
+        What to compare. A row of ``tune`` has its score and the bias.
+    level
+        Of the interval.
+
+    Returns
+    -------
+    Dataset
+        The variables of ``bias_curve``, for the difference. ``significant`` says that the interval excludes 0
+        and that no pair is lost to a failed fit.
+
+    Examples
+    --------
+    >>> sweep.compare(cubes["kmeans"], cubes["tclust"], "ari").significant  # doctest: +SKIP
     """
     pair = one_cube(a), one_cube(b)
     arrays = [variable_of(cube, name) for name in (variable, "status") for cube in pair]
+    for cube in pair:
+        is_tuned = "choice_variance" in cube.data_vars
+        arrays.append(
+            cube["choice_variance"].where(cube["score"] == variable, 0) if is_tuned else xr.DataArray(0.0)
+        )
     arrays = list(xr.align(*arrays, join="inner", copy=False))
     if empty := [dim for dim, size in arrays[0].sizes.items() if not size]:
         raise SweepError(f"The two cubes have no value of {empty[0]!r} in common.")
@@ -144,8 +272,10 @@ def compare(a: Cubes, b: Cubes, variable: str = "bias", *, level: float = 0.95) 
     return named(result, f"difference in {variable}", level)
 
 
-def paired_difference(a: Array, b: Array, *statuses: Array, level: float) -> dict[str, Array]:
-    status = joint_status(np.stack(np.broadcast_arrays(*statuses)), 0)
-    summary = summarise(a.astype(float) - b, status, level)
+def paired_difference(
+    a: Array, b: Array, a_status: Array, b_status: Array, *extra: Array, level: float
+) -> dict[str, Array]:
+    status = joint_status(np.stack(np.broadcast_arrays(a_status, b_status)), 0)
+    summary = summarise(a.astype(float) - b, status, level, (extra[0] + extra[1])[..., 0])
     apart = np.maximum(summary["low"], -summary["high"]) > ROUNDING * mean_of_known(abs(a))
     return summary | {"significant": apart & ~(status == FAILED).any(-1)}

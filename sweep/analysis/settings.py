@@ -1,6 +1,8 @@
 """Choose one cube's best setting, and score the choice on repeats that had no part in it."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,76 +10,157 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import describe, distinct, in_force, setting_axes, variable_of
-from sweep.analysis.statistics import failed_as, joint_status, mean_of_known
-from sweep.errors import SweepError
-from sweep.status import DONE, PENDING
+from sweep.analysis.breakdown import SEARCHED_TO
+from sweep.analysis.cubes import describe, distinct, in_force, is_searched, setting_axes, variable_of
+from sweep.analysis.statistics import failed_as, joint_status, mean_of_known, mean_with_error
+from sweep.status import DONE, FAILED, PENDING
 
 ENOUGH_REPEATS = 0.75  # for a setting to be chosen, as a share of the most that any has
 
 
-def choose_settings(cube: xr.Dataset, variable: str, sign: int, up_to: xr.DataArray | None) -> xr.Dataset:
-    """Choose by the mean over ε ``up_to`` a limit, or else at each ε. ``sign`` is -1 if more is better."""
-    axes = setting_axes(cube)
-    arrays = [variable_of(cube, variable), variable_of(cube, "status")]
-    if arrays[0].ndim != arrays[1].ndim:
-        raise SweepError(f"Tuning needs one value per cell, and {variable!r} has more.")
-    if up_to is not None:
-        included = up_to.reindex_like(arrays[1]) >= cube.coords.get("epsilon", 0)
-        averaged = reduce_blocks(average, [*arrays, included], ["epsilon"])
-        arrays = [averaged["value"], averaged["status"]]
-    candidates = np.flatnonzero(distinct(cube, axes))
-    validate = partial(cross_validate, candidates=candidates, n_axes=len(axes), sign=sign)
-    result = reduce_blocks(validate, arrays, ["repeat", *axes])
+@dataclass(frozen=True)
+class Goal:
+    """What tuning seeks. ``names`` are the scores, and other variables to report at the chosen setting."""
+
+    names: list[str]
+    score: xr.DataArray  # for each dataset, its score's position in ``names``
+    sign: xr.DataArray  # for each dataset, -1 if more is better and otherwise 1
+
+
+def choose_settings(cube: xr.Dataset, goal: Goal, over: Sequence[str], included: xr.DataArray) -> xr.Dataset:
+    """Choose by the mean over the axes ``over``, of the cells that are ``included``."""
+    status, axes = variable_of(cube, "status"), setting_axes(cube)
+    arrays = [cube[name] if name in cube.data_vars else xr.DataArray(np.nan) for name in goal.names]
+    capped = [is_searched(cube) and name == "breakdown" for name in goal.names]
+    if over:
+        included = on_axes_of(cube, included, False) & distinct(cube, [a for a in over if a in cube.dims])
+        pool = partial(average, n_axes=len(over), capped=capped)
+        averaged = reduce_blocks(pool, [status, included, *arrays], over)
+        status, *arrays = averaged.data_vars.values()
+    validate = partial(
+        cross_validate,
+        names=goal.names,
+        capped=capped,
+        candidates=np.flatnonzero(distinct(cube, axes)),
+        n_axes=len(axes),
+    )
+    aims = [on_axes_of(cube, aim, 0) for aim in (goal.score, goal.sign)]
+    result = reduce_blocks(validate, [status, *aims, *arrays], ["repeat", *axes])
     return result.assign(choice_in_words(cube, result["choice"]))
 
 
-def average(values: Array, status: Array, included: Array) -> dict[str, Array]:
-    mean = np.where(included, values, 0).sum(-1) / included.sum(-1)
-    return {"value": mean, "status": joint_status(np.where(included, status, np.int8(DONE)), -1)}
+def on_axes_of(cube: xr.Dataset, values: xr.DataArray, missing: object) -> xr.DataArray:
+    """``values`` at the cube's coordinates, with ``missing`` at those that it lacks."""
+    own = {dim: np.atleast_1d(cube[dim].values) for dim in values.dims if dim in cube.coords}
+    values = values.reset_coords(drop=True).reindex(own, fill_value=missing)
+    return values.squeeze([dim for dim in own if dim not in cube.dims], drop=True)
+
+
+def average(
+    status: Array, included: Array, *values: Array, n_axes: int, capped: list[bool]
+) -> dict[str, Array]:
+    """Means along the last ``n_axes``; but of breakdown points, which are ``capped``, the least."""
+    axes = tuple(range(-n_axes, 0))
+    included = np.broadcast_to(included, np.broadcast_shapes(included.shape, status.shape))
+    n_included = included.sum(axes)
+    joint = joint_status(np.where(included, status, np.int8(DONE)), axes)
+    result = {"status": np.where(n_included > 0, joint, np.int8(PENDING))}
+    for index, (array, is_point) in enumerate(zip(values, capped, strict=True)):
+        if is_point:
+            result[f"value {index}"] = np.where(included, array, np.inf).min(axes)
+        else:
+            result[f"value {index}"] = np.where(included, array, 0).sum(axes) / n_included
+    return result
 
 
 def cross_validate(
-    values: Array, status: Array, candidates: Array, n_axes: int, sign: int
+    status: Array,
+    score: Array,
+    sign: Array,
+    *values: Array,
+    names: list[str],
+    capped: list[bool],
+    candidates: Array,
+    n_axes: int,
 ) -> dict[str, Array]:
     """Even repeats choose the setting that odd ones score, and the reverse.
 
-    Two folds, not one per repeat: the more that folds share, the more their scores move together, and the
-    more a standard error understates.
+    Two folds, not one per repeat: the more that folds share, the more their scores move together.
     """
-    values, status = (
-        np.swapaxes(array.reshape(*array.shape[: array.ndim - n_axes], -1)[..., candidates], -1, -2)
-        for array in (values, status)
-    )
-    losses = failed_as(np.inf, sign * values.astype(float), status)  # (..., candidate, repeat)
-    overall, by_even, by_odd = (best_of(losses[..., part]) for part in np.s_[:, ::2, 1::2])
+    shape, leading = status.shape, status.shape[: status.ndim - n_axes - 1]
+
+    def by_candidate(array: Array) -> Array:
+        flat = np.broadcast_to(array, shape).reshape(*shape[: len(leading) + 1], -1)
+        return np.swapaxes(flat[..., candidates], -1, -2)  # (..., candidate, repeat)
+
+    status, score, sign = by_candidate(status), score.reshape(*leading, 1, 1), sign.reshape(*leading, 1, 1)
+    variables = {
+        name: by_candidate(np.minimum(array, SEARCHED_TO) if is_point else array).astype(float)
+        for name, array, is_point in zip(names, values, capped, strict=True)
+    }
+    losses = failed_as(np.inf, sign * np.choose(score, list(variables.values())), status)
+    bias = np.where(status == DONE, variables.get("bias", 0), np.nan)
+    overall, by_even, by_odd = (best_of(losses[..., part], bias[..., part]) for part in np.s_[:, ::2, 1::2])
     scored = np.where(np.arange(losses.shape[-1]) % 2, by_even, by_odd)
 
     def of(choice: Array, array: Array, unchosen: float) -> Array:
         return np.where(choice < 0, unchosen, np.take_along_axis(array, choice[..., None, :], -2)[..., 0, :])
 
-    return {
-        "score": sign * of(scored, losses, np.nan),
-        "status": of(scored, status, PENDING),
-        "in_sample": sign * mean_of_known(of(overall, losses, np.nan)),
+    held_out, its_status = sign[..., 0] * of(scored, losses, np.nan), of(scored, status, PENDING)
+    result = {
+        "held_out": held_out,
+        "status": its_status,
+        "in_sample": sign[..., 0, 0] * mean_of_known(of(overall, losses, np.nan)),
         "choice": np.where(overall < 0, -1, candidates[overall])[..., 0],
+        "choice_variance": choice_variance(losses, of(overall, losses, np.nan)),
         "provisional": (status == PENDING).any((-2, -1)),
     }
+    # Where the score is undefined nothing can be chosen, and yet the fits are not pending.
+    undefined = np.isnan(losses).all(-2) & (status == DONE).all(-2)
+    result["status"] = np.where(undefined, np.int8(DONE), its_status)
+    for index, (name, array) in enumerate(variables.items()):
+        own = np.where(its_status == FAILED, np.nan, of(scored, failed_as(np.nan, array, status), np.nan))
+        result[name] = np.where(score[..., 0] == index, held_out, own)
+    return result
 
 
-def best_of(losses: Array) -> Array:
-    """The candidate that fails least often, then has the least mean loss; -1 while it is too early to say."""
+def best_of(losses: Array, bias: Array) -> Array:
+    """The candidate that fails least often, then has the least mean loss, then the least bias.
+
+    It is -1 while it is too early to say.
+    """
     if losses.shape[-2] == 1:
         return np.zeros((*losses.shape[:-2], 1), int)
-    failure_rate = np.isposinf(losses).sum(-1) / (~np.isnan(losses)).sum(-1)
+    n_known = (~np.isnan(losses)).sum(-1)
+    failure_rate = np.isposinf(losses).sum(-1) / n_known
     # A setting that was dropped before more repeats were run could win by having met easier samples.
     n_done = np.isfinite(losses).sum(-1, keepdims=True).max(-2)
-    failure_rate += np.where((~np.isnan(losses)).sum(-1) < ENOUGH_REPEATS * n_done, np.inf, 0)
-    least_rate = np.fmin.reduce(failure_rate, -1, keepdims=True)
-    mean = np.nan_to_num(mean_of_known(np.where(np.isposinf(losses), np.nan, losses)), nan=np.inf)
-    best = np.where(failure_rate == least_rate, mean, np.inf).argmin(-1, keepdims=True)
+    failure_rate += np.where(n_known < ENOUGH_REPEATS * n_done, np.inf, 0)
+    mean = mean_of_known(np.where(np.isposinf(losses), np.nan, losses))
+    best = np.lexsort([mean_of_known(bias), mean, failure_rate])[..., :1]  # NaN sorts last
     # One that fails is no answer while another has no result yet.
+    least_rate = np.take_along_axis(failure_rate, best, -1)
     return np.where(np.isnan(failure_rate).any(-1, keepdims=True) & (least_rate != 0), -1, best)
+
+
+def choice_variance(losses: Array, chosen: Array) -> Array:
+    """What the choice between settings adds to the variance of the held-out mean.
+
+    Each half of the repeats both chooses and scores. So among K equally good settings, the halves' scores
+    have the correlation m²/(K − 1), where m is the expected largest of K standard normal values. That holds
+    for the noise that settings do not share, which is half the variance of their differences. K counts the
+    settings that are within noise of the ``chosen`` one.
+    """
+    from scipy.special import ndtri
+
+    if losses.shape[-2] == 1:
+        return np.zeros(losses.shape[:-2])
+    gap, se, margin = mean_with_error(losses - chosen[..., None, :], 0.99)
+    is_rival = (gap <= margin) & (se > 0)
+    n_rivals = is_rival.sum(-1)
+    largest = ndtri((n_rivals + 0.625) / (n_rivals + 1.25))  # Blom's approximation, for K = n_rivals + 1
+    unshared = mean_of_known(np.where(is_rival, se**2 / 2, np.nan))
+    return np.where(n_rivals > 0, largest**2 / n_rivals * unshared, 0)
 
 
 def choice_in_words(cube: xr.Dataset, choice: xr.DataArray) -> dict[str, xr.DataArray]:

@@ -8,10 +8,10 @@ from sweep.errors import SweepError
 from sweep.status import DONE, FAILED, PENDING
 
 
-def summarise(values: Array, status: Array, level: float) -> dict[str, Array]:
+def summarise(values: Array, status: Array, level: float, extra: Array | float = 0) -> dict[str, Array]:
     """Mean, median, standard error and Student's interval of the done repeats, and the counts."""
     values = np.where(status == DONE, values, np.nan)
-    mean, se, margin = mean_with_error(values, level)
+    mean, se, margin = mean_with_error(values, level, extra)
     interval = {"se": se, "low": mean - margin, "high": mean + margin}
     return {"mean": mean, "median": median(values), **interval, **counts(status)}
 
@@ -28,13 +28,17 @@ def mean_of_known(values: Array) -> Array:
     return np.asarray(np.where(known, values, 0).sum(-1) / known.sum(-1))
 
 
-def mean_with_error(values: Array, level: float) -> tuple[Array, Array, Array]:
-    """The mean, its standard error and the half-width of its interval, ignoring NaNs."""
+def mean_with_error(values: Array, level: float, extra: Array | float = 0) -> tuple[Array, Array, Array]:
+    """The mean, its standard error and the half-width of its interval, ignoring NaNs.
+
+    ``extra`` is variance of the mean that the spread of the values does not show.
+    """
     from scipy.special import stdtrit
 
     n = (~np.isnan(values)).sum(-1)
     mean = mean_of_known(values)
-    se = np.where(np.isinf(mean), np.nan, np.sqrt(mean_of_known((values - mean[..., None]) ** 2) / (n - 1)))
+    variance = mean_of_known((values - mean[..., None]) ** 2) / (n - 1) + extra
+    se = np.where(np.isinf(mean), np.nan, np.sqrt(variance))
     sizes, which = np.unique(n, return_inverse=True)
     return mean, se, se * stdtrit(sizes - 1, (1 + checked_level(level)) / 2)[which]
 
@@ -58,7 +62,7 @@ def failed_as(worst: float, values: Array, status: Array) -> Array:
     return np.where(status == DONE, values, np.where(status == FAILED, worst, np.nan))
 
 
-def joint_status(status: Array, axis: int) -> Array:
+def joint_status(status: Array, axis: int | tuple[int, ...]) -> Array:
     """The status of a result that needs all the fits along ``axis``."""
     return np.where((status == FAILED).any(axis), np.int8(FAILED), status.min(axis))
 

@@ -1,33 +1,19 @@
 """Reduce each method to its best setting, for figures that have no room for them all."""
 
-import xarray as xr
-
-from sweep.analysis.breakdown import worth_averaging
 from sweep.analysis.cubes import Methods, setting_axes
-from sweep.analysis.ranking import at_common_epsilon, best_positions, comparable, tune
+from sweep.analysis.ranking import best_positions
+from sweep.analysis.standings import comparable, rank_methods
 
 TUNED_NOTE = "Each method is at its best setting, by mean bias."
 
 
 def at_tuned(results: Methods, methods: Methods) -> Methods:
     """Each result at the settings that the ranking tables choose, which its coordinates then name."""
-    ranked = at_common_epsilon(comparable(methods))
-    up_to, methods = worth_averaging(ranked), methods | ranked
-    return {
-        label: result.isel(best_positions(result, best_settings(methods[label], up_to)))
-        if setting_axes(result)
-        else result
-        for label, result in results.items()
-    }
-
-
-def best_settings(cube: xr.Dataset, up_to: xr.DataArray) -> xr.Dataset:
-    own = {dim: cube[dim].values for dim in up_to.dims if dim in cube.coords}
-    up_to = up_to.max([dim for dim in up_to.dims if dim not in own]).sel(own, drop=True)
-    tuned = tune(cube, up_to=up_to).isel(algorithm=0, drop=True)
-    if (tuned["choice"] < 0).any() and "epsilon" in cube.dims:
-        # No setting has met every ε yet, so the largest ε with results decides for now.
-        each = tune(cube, per_epsilon=True).isel(algorithm=0, drop=True)
-        latest = each.isel(epsilon=(each["choice"] >= 0).cumsum("epsilon").argmax("epsilon"), drop=True)
-        tuned = tuned.where(tuned["choice"] >= 0, latest)
+    together, ranked = rank_methods(methods, "bias"), comparable(methods)
+    tuned = {}
+    for label, result in results.items():
+        own = together if label in ranked else rank_methods({label: methods[label]}, "bias")
+        own = own.sel(algorithm=label, drop=True)
+        own = own.sel({dim: result[dim].values for dim in own["choice"].dims if dim in result.dims})
+        tuned[label] = result.isel(best_positions(result, own)) if setting_axes(result) else result
     return tuned

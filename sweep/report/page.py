@@ -13,9 +13,16 @@ import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sweep import plot
-from sweep.analysis.bias import contamination_axes
 from sweep.analysis.blocks import BLOCK_VALUES, read_blocks
-from sweep.analysis.cubes import Cubes, by_algorithm, describe, distinct, sample_axes, setting_axes
+from sweep.analysis.cubes import (
+    Cubes,
+    by_algorithm,
+    contamination_axes,
+    describe,
+    distinct,
+    sample_axes,
+    setting_axes,
+)
 from sweep.errors import SweepError
 from sweep.report.answers import answers
 from sweep.report.files import replacing
@@ -68,7 +75,7 @@ def tally(cube: xr.Dataset) -> dict[str, Any]:
     """How many distinct fits are in each state, and each kind of failure with its count, commonest first."""
     fits, keys = Counter[str](), Counter[int]()
     arrays = [*(cube[name] for name in ("status", "converged", "error")), computed(cube)]
-    for _, blocks in read_blocks(arrays, (), BLOCK_VALUES):
+    for _, _, blocks in read_blocks(arrays, (), BLOCK_VALUES):
         status, converged, error = (block[blocks[-1]] for block in blocks[:-1])
         states = {"done": status == DONE, "pending": status == PENDING, "failed": status == FAILED}
         states["unconverged"] = states["done"] & ~converged

@@ -12,9 +12,10 @@ import xarray as xr
 
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.blocks import broadcast
-from sweep.analysis.breakdown import breakdown, worth_averaging
+from sweep.analysis.breakdown import breakdown
 from sweep.analysis.cubes import Cubes, Methods, applies, by_algorithm, distinct, sample_axes, setting_axes
-from sweep.analysis.ranking import at_best, at_common_epsilon, best_positions, comparable, tune
+from sweep.analysis.ranking import at_best, at_common_epsilon, best_positions, tune
+from sweep.analysis.standings import comparable
 
 Cases = dict[str, list[Any]]
 TUNED = [
@@ -95,7 +96,7 @@ def standings(methods: Methods, cases: Cases, *, per_epsilon: bool = False) -> p
     up_to = xr.DataArray(epsilon[-1]) if per_epsilon else worth_averaging(common, epsilon[-1])
     reach = float(up_to.max())  # beyond it, every method has the bias of a broken one
     ends = [epsilon[0], reach if reach > epsilon[0] else epsilon[-1]]
-    tuned = tune(shown, per_epsilon=per_epsilon, up_to=up_to).assign(up_to=up_to)
+    tuned = tune(shown, "bias", per_epsilon=per_epsilon, up_to=up_to).assign(up_to=up_to)
     frames = []
     for label, cube in shown.items():
         own = tuned.sel(algorithm=label, drop=True)
@@ -172,3 +173,20 @@ def as_rows(cube: xr.Dataset, columns: dict[str, xr.DataArray]) -> pd.DataFrame:
     labels = {axis: pd.Series(flat(cube[axis])).where(flat(applies(cube, axis))) for axis in axes}
     rows = pd.DataFrame(labels | {name: flat(values) for name, values in columns.items()})
     return rows[flat(distinct(cube, axes))].drop_duplicates(axes)
+
+
+def worth_averaging(methods: Methods, largest: float = 1) -> xr.DataArray:
+    """The ``up_to`` of ``tune`` that tables use, for each dataset and contamination.
+
+    Where outliers are placed at a distance, a broken fit's bias only reflects that distance and would swamp
+    the mean. So the mean stops at the last ε that some setting of some method withstands.
+    """
+    if not all("distance" in cube.coords for cube in methods.values()):
+        return xr.DataArray(largest)
+    reach = []
+    for cube in methods.values():
+        point = breakdown(cube)
+        holds_to = point["holds_to"].where(point["epsilon"].notnull() & applies(cube, "distance"), largest)
+        reach.append(holds_to.fillna(-1).max(setting_axes(point)).reset_coords(drop=True))
+    furthest: xr.DataArray = xr.concat(reach, "algorithm", join="outer").max("algorithm")
+    return furthest.where(furthest >= 0, largest)

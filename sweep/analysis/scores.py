@@ -1,0 +1,74 @@
+"""The score: the variable that chooses settings and ranks methods, which may differ by dataset."""
+
+import numpy as np
+import xarray as xr
+
+from sweep.analysis.cubes import Methods, is_function, is_searched
+from sweep.errors import SweepError, suggestion
+
+BY_TRUTH = {"generator": "bias", "class means": "ari", "clean fit": "cohesion"}
+# For cubes without the attribute ``maximise``, such as those of format 1 when plain xarray opens them.
+MAXIMISED = ("ari", "cohesion", "outliers_found", "breakdown")
+NEED_LABELS = ("ari", "misclassified")
+
+
+def truths(methods: Methods) -> dict[str, str]:
+    """What each dataset's bias is measured from. A cube without datasets counts as one, named ""."""
+    found = {}
+    for cube in methods.values():
+        datasets = np.atleast_1d(cube.coords.get("dataset", ""))
+        kinds = np.broadcast_to(cube.coords.get("truth", "generator"), datasets.shape)
+        found |= dict(zip(datasets.tolist(), kinds.tolist(), strict=True))
+    return found
+
+
+def score_names(methods: Methods, by: str | None = None) -> dict[str, str]:
+    """Each dataset's score: ``by``, or else the config's, or else the one that suits its truth."""
+    cubes = list(methods.values())
+    configured = next((cube.attrs["score"] for cube in cubes if cube.attrs.get("score")), None)
+
+    def default(truth: str) -> str:
+        if any(map(is_searched, cubes)):
+            return "breakdown"  # the other variables describe a fit that has just broken
+        if configured and not (configured in NEED_LABELS and truth == "clean fit"):
+            return str(configured)
+        if any(map(is_function, cubes)):
+            return "value"
+        suitable = BY_TRUTH.get(truth, "bias")
+        return suitable if any(suitable in cube for cube in cubes) else "bias"
+
+    names = {dataset: by or default(truth) for dataset, truth in truths(methods).items()}
+    for name in set(names.values()):
+        check_variable(methods, name)
+    return names
+
+
+def check_variable(methods: Methods, name: str) -> None:
+    """Some cube must have ``name``, with one value per cell."""
+    having = [cube for cube in methods.values() if name in cube.data_vars]
+    if not having:
+        known = {variable for cube in methods.values() for variable in per_cell(cube)}
+        raise SweepError(f"No cube has the variable {name!r}. {suggestion(name, known)}")
+    if any(name not in per_cell(cube) for cube in having):
+        raise SweepError(f"Ranking needs one value per cell, and {name!r} does not have that.")
+
+
+def per_cell(cube: xr.Dataset) -> list[str]:
+    """The measurements that are one number for each cell."""
+    cells = set(cube["status"].dims) if "status" in cube else None
+    names = [str(name) for name, values in cube.data_vars.variables.items() if set(values.dims) == cells]
+    return [name for name in names if name not in ("status", "error", "metric_error")]
+
+
+def is_maximised(methods: Methods, name: str) -> bool:
+    """Whether more of the variable ``name`` is better."""
+    having = [cube for cube in methods.values() if name in cube.data_vars]
+    stated = [cube[name].attrs["maximise"] for cube in having if "maximise" in cube[name].attrs]
+    return bool(stated[0]) if stated else name in MAXIMISED and not any(map(is_function, having))
+
+
+def along_datasets(methods: Methods, values: dict[str, str] | dict[str, int]) -> xr.DataArray:
+    """One value for each dataset as an array, which has no dimension if the cubes have none for datasets."""
+    if not any("dataset" in cube.dims for cube in methods.values()):
+        return xr.DataArray(next(iter(values.values())))
+    return xr.DataArray(list(values.values()), {"dataset": list(values)}, ["dataset"])
