@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.core.fit import Floats
-from sweep.experiment.searches.rays import Terrain
+from sweep.experiment.searches.rays import Ray, Terrain
 
 # A contamination, ready to draw: it takes a count and returns that many rows.
 Draw = Callable[[int], Floats]
@@ -32,6 +32,7 @@ class Attack:
     bias: float
     fit: Any = None
     error: Exception | None = None
+    ray: Ray | None = None  # of a point mass: the ray that it lies on
 
 
 @dataclass(eq=False)

@@ -10,10 +10,11 @@ holds at every smaller count that was tried.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from sweep.experiment.searches.adversary import POINT_MASS, Adversary, Attack, Draw, Target, point_mass
-from sweep.experiment.searches.worst import worst_outliers
+from sweep.experiment.searches.worst import worst_nearby, worst_outliers
 
 # With the clean fit this makes 10: a fifth of a grid from 0 to a half in steps of 0.01.
 FITS_ALLOWED = 9
@@ -45,7 +46,7 @@ def fewest_worst_outliers(target: Target, adversary: Adversary, n_clean: int, to
         count = max(breaks - leap, (holds + breaks) // 2)
         attack = worst_outliers(target, adversary, count, enough=tolerance)
         if attack.bias > tolerance:
-            fewest = _thinned(target, adversary, attack, tolerance, holds)
+            fewest = _pressed(target, adversary, attack, tolerance, holds)
             breaks = fewest.count
             n_small_gains += 1
         else:
@@ -69,16 +70,34 @@ def _fewest_of_any_model(
     return fewest
 
 
+def _pressed(target: Target, adversary: Adversary, attack: Attack, tolerance: float, holds: int) -> Attack:
+    """Thin an attack out and shift it a little, in turns, for as long as it breaks the fit."""
+    while True:
+        attack = _thinned(target, adversary, attack, tolerance, holds)
+        if attack.ray is None or attack.count == holds + 1:
+            return attack
+        shifted = worst_nearby(target, adversary, attack.count - 1, attack, tolerance)
+        if shifted.bias <= tolerance:
+            return attack
+        attack = shifted
+
+
 def _thinned(target: Target, adversary: Adversary, attack: Attack, tolerance: float, holds: int) -> Attack:
     """The fewest outliers of the same kind and place that still break the fit."""
     if attack.model == POINT_MASS:
         draw: Draw = partial(point_mass, attack.outliers[0])
     else:
         draw = adversary.models[attack.model]
-    for _, thinner in _narrowing(target, attack.model, draw, tolerance, holds, attack.count):
+    # Most attacks are already near their least count, which one fit shows.
+    if attack.count == holds + 1:
+        return attack
+    thinnest = target.attack(attack.model, attack.count - 1, draw(attack.count - 1))
+    if thinnest.bias <= tolerance:
+        return attack
+    for _, thinner in _narrowing(target, attack.model, draw, tolerance, holds, thinnest.count):
         if thinner.bias > tolerance:
-            attack = thinner
-    return attack
+            thinnest = thinner
+    return replace(thinnest, ray=attack.ray)
 
 
 def _narrowing(

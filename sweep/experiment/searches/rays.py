@@ -27,6 +27,9 @@ class Ray:
     def at(self, length: float) -> Floats:
         return self.origin + length * self.step
 
+    def length_to(self, place: Floats) -> float:
+        return float(np.linalg.norm(place - self.origin) / np.linalg.norm(self.step))
+
 
 class Terrain(Protocol):
     """The clean rows as the search sees them. For a regression, a row's last column is the response."""

@@ -31,6 +31,7 @@ TURN_SIZES = (0.05, 0.8)
 # For each round: how many places climb, how often each turns, and how often it then moves along its ray.
 ROUNDS = ((8, 0, 2), (5, 1, 1), (3, 2, 1), (2, 2, 1))
 LAST_ROUND = (1, 2, 1)  # repeated until the budget is spent
+NEARBY_FITS = 16
 
 
 def worst_outliers(target: Target, adversary: Adversary, count: int, enough: float | None = None) -> Attack:
@@ -42,6 +43,15 @@ def worst_outliers(target: Target, adversary: Adversary, count: int, enough: flo
     search = _Search(target, adversary, count, enough)
     with contextlib.suppress(_Finished):
         search.run()
+    return search.worst
+
+
+def worst_nearby(target: Target, adversary: Adversary, count: int, start: Attack, enough: float) -> Attack:
+    """As `worst_outliers`, but a short climb from the point mass of an earlier attack."""
+    assert start.ray is not None
+    search = _Search(target, replace(adversary, budget=min(adversary.budget, NEARBY_FITS)), count, enough)
+    with contextlib.suppress(_Finished):
+        search.climb_from(start.ray, start.ray.length_to(start.outliers[0]))
     return search.worst
 
 
@@ -74,6 +84,12 @@ class _Search:
         leaders = self._survey()
         for n_leaders, n_turns, n_moves in itertools.chain(ROUNDS, itertools.repeat(LAST_ROUND)):
             leaders = [self._climb(probe, n_turns, n_moves) for probe in _best_first(leaders)[:n_leaders]]
+
+    def climb_from(self, ray: Ray, length: float) -> None:
+        """Climb until ``_Finished`` is raised. Fewer outliers reach less far, so the start is a little nearer."""
+        probe = replace(self._probe(ray, 0.93 * length), stride=0.1)
+        while True:
+            probe = self._climb(probe, n_turns=1, n_moves=1)
 
     def _survey(self) -> list[_Probe]:
         """The best place that a few fits find on each of many rays."""
@@ -125,13 +141,13 @@ class _Search:
 
     def _probe(self, ray: Ray, length: float) -> _Probe:
         length = min(length, self._longest(ray))
-        return _Probe(ray, length, self._attack(POINT_MASS, point_mass(ray.at(length), self._count)))
+        return _Probe(ray, length, self._attack(POINT_MASS, point_mass(ray.at(length), self._count), ray))
 
-    def _attack(self, model: str, outliers: Floats) -> float:
+    def _attack(self, model: str, outliers: Floats, ray: Ray | None = None) -> float:
         attack = self._target.attack(model, self._count, outliers)
         self._fits_left -= 1
         if attack.bias > self.worst.bias:
-            self.worst = attack
+            self.worst = replace(attack, ray=ray)
             if self._settles(attack):
                 raise _Finished
         if not self._fits_left:

@@ -1,0 +1,90 @@
+"""The searches beside brute force, at the default budget. The cost is counted in fits.
+
+In the plane, each search is set beside a point mass at every node of a fine grid, and in 10 features beside
+1,000 random places. The places and the search all keep within two radii of the mean, so the search cannot win
+by going farther out. A tenth of each sample is outliers.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import algorithms
+from benchmarks.timing import Bound
+from sweep.experiment.data import contamination, datasets, mixtures
+from sweep.experiment.data.contamination import rms_radius
+from sweep.experiment.data.sample import count_outliers, prepare, with_outliers
+from sweep.experiment.measures.comparison import Comparison, Truth
+from sweep.experiment.searches.problem import Problem
+
+METHODS = ("kmeans", "trimmed_kmeans", "noise_clustering", "m_clustering", "kernel_kmeans")
+EPSILON = 0.1
+REACH = 2.0
+FITS_OF_A_GRID = 51  # ε from 0 to a half in steps of 0.01
+
+
+def rows():
+    iris = datasets.iris()
+    plane = {
+        "gaussians": prepare(mixtures.gaussians(n_features=2, rng=0)),
+        "unequal": prepare(mixtures.unequal(n_points=150, rng=0)),
+        "iris's petals": prepare((iris.X[:, 2:], iris.labels), "standard"),
+    }
+    for name, clean in plane.items():
+        yield from _beside(f"{name}: bias found, of the grid's", clean, _grid(clean.X), 95)
+    clean = prepare(mixtures.gaussians(n_features=10, rng=0))
+    yield from _beside("10 features: bias found, of the best random place's", clean, _random(clean.X), 100)
+    yield from _breakdown_costs(prepare(iris, "minmax"))
+
+
+def _beside(work, clean, places, target):
+    count = count_outliers(len(clean.X), EPSILON)
+    for method in METHODS:
+        problem = _problem(method, clean)
+        found = problem.worst(count, reach=REACH).bias
+        samples = (with_outliers(clean, np.tile(place, (count, 1)), count) for place in places)
+        best = max(Comparison(sample, _fit(method, sample), problem.truth).bias for sample in samples)
+        note = f"{found:.3g} in {problem.n_fits} fits, against {best:.3g} in {len(places):,}"
+        yield Bound(f"{method}, {work}", 100 * found / best, "%", target, at_least=True, note=note)
+
+
+def _breakdown_costs(clean):
+    """The grid of ε stops early too: its searches end at an unbounded bias."""
+    for method in METHODS:
+        problem = _problem(method, clean)
+        found = problem.breakdown_under(partial(contamination.cluster, rng=0))
+        work = f"{method}, iris: fits of a breakdown search, of a grid's"
+        note = f"{problem.n_fits} fits find {found.count} outliers"
+        yield Bound(f"{work}, `cluster`", 100 * problem.n_fits / FITS_OF_A_GRID, "%", 20, note=note)
+
+        problem, grid_fits = _problem(method, clean), 0
+        found = problem.breakdown_under_worst()
+        for epsilon in np.linspace(0, 0.5, FITS_OF_A_GRID):
+            cell = _problem(method, clean)
+            cell.worst(count_outliers(len(clean.X), epsilon))
+            grid_fits += cell.n_fits
+        note = f"{problem.n_fits} fits find {found.count} outliers; the grid takes {grid_fits:,}"
+        yield Bound(f"{work}, `worst`", 100 * problem.n_fits / grid_fits, "%", 20, note=note)
+
+
+def _problem(method, clean):
+    return Problem(clean, partial(_fit, method), Truth(clean, clean.centers, clean.labels))
+
+
+def _fit(method, sample):
+    return getattr(algorithms, method)(sample.X, sample.clean.n_clusters, rng=0)
+
+
+def _grid(X):
+    axis = np.linspace(-REACH, REACH, 47)
+    nodes = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    return X.mean(axis=0) + rms_radius(X) * nodes[np.linalg.norm(nodes, axis=1) <= REACH]
+
+
+def _random(X):
+    """Each is up to two radii from a random point. Uniform places would nearly all miss the clusters."""
+    rng = np.random.default_rng(0)
+    steps = rng.standard_normal((5000, X.shape[1]))
+    steps *= rng.uniform(0, 2 * rms_radius(X), (5000, 1)) / np.linalg.norm(steps, axis=1, keepdims=True)
+    places = rng.choice(X, 5000) + steps
+    return places[np.linalg.norm(places - X.mean(axis=0), axis=1) <= REACH * rms_radius(X)][:1000]
