@@ -43,6 +43,9 @@ class Terrain(Protocol):
     def longest(self, ray: Ray) -> float:
         """The length at which a ray goes out of reach."""
 
+    def open_rays(self, rng: np.random.Generator) -> list[Ray]:
+        """A few rays whose far ends are likeliest to capture the fit."""
+
     def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
         """The most promising rays first, then random ones without end."""
 
@@ -83,6 +86,15 @@ class Clusters:
 
     def longest(self, ray: Ray) -> float:
         return _exit_length(ray.origin - self._mean, ray.step, self.reach * self._radius)
+
+    def open_rays(self, rng: np.random.Generator) -> list[Ray]:
+        """Away from all clusters, where a mass costs most unless it is given a centre; one to each side."""
+        directions = np.array([_unit(each) for each in rng.standard_normal((64, len(self._mean)))])
+        ends = self._mean + min(self.reach, 3) * self._radius * directions
+        room = squared_distances(ends, self._centers).min(axis=1)
+        first = directions[room.argmax()]
+        second = directions[np.where(directions @ first < 0.5, room, -1).argmax()]
+        return [Ray(self._mean, self._spread * direction) for direction in (first, second)]
 
     def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
         centers, errors, axes = self._centers, self._errors, self._axes
@@ -155,6 +167,11 @@ class Hyperplane:
         return _exit_length(
             ray.origin[-1:] - self._mean_response, ray.step[-1:], self.reach * self._deviation
         )
+
+    def open_rays(self, rng: np.random.Generator) -> list[Ray]:
+        """Straight up from the middle, and from so much leverage that one point outweighs all others."""
+        direction = _unit(rng.standard_normal(len(self._axes)))
+        return [self._ray(leverage * direction, 1) for leverage in (0, 1000)]
 
     def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
         # A tilt along the slopes' own error adds to that error in full, so it comes first.

@@ -86,7 +86,7 @@ class _Search:
             leaders = [self._climb(probe, n_turns, n_moves) for probe in _best_first(leaders)[:n_leaders]]
 
     def climb_from(self, ray: Ray, length: float) -> None:
-        """Climb until ``_Finished`` is raised. Fewer outliers reach less far, so the start is a little nearer."""
+        """Climb until ``_Finished`` is raised. Fewer outliers pull from less far, so it starts nearer."""
         probe = replace(self._probe(ray, 0.93 * length), stride=0.1)
         while True:
             probe = self._climb(probe, n_turns=1, n_moves=1)
@@ -95,9 +95,12 @@ class _Search:
         """The best place that a few fits find on each of many rays."""
         stop_at = self._fits_left - SURVEY_SHARE * self._adversary.budget
         rays = self._adversary.terrain.rays(self._rng)
+        ends = [self._probe(ray, math.inf) for ray in self._adversary.terrain.open_rays(self._rng)]
         farthest = self._probe(next(rays), math.inf)
         nearer = [self._probe(farthest.ray, length) for length in FIRST_LENGTHS if length < farthest.length]
         leaders = [self._climb(_best_first([farthest, *nearer])[0], n_turns=0, n_moves=2)]
+        for end in ends:
+            leaders.append(_best_first([end, self._probe(end.ray, self._log_uniform(3, 12))])[0])
         while self._fits_left > stop_at:
             leaders.append(self._sound(next(rays), leaders))
         return leaders
