@@ -41,19 +41,64 @@ FEATURES_AT_TWO = 4  # up to here, m = 2 keeps clusters apart
 
 @checked
 def auto(m: Exponent | None = None) -> Fuzzifier:
-    """g(u) = uᵐ, with an m that falls as the features grow in number, so that centres stay apart."""
+    """g(u) = uᵐ, with an m that falls as the features grow in number, so that centres stay apart.
+
+    Parameters
+    ----------
+    m : float or None
+        Above 1. None takes 2 up to four features, and 1 + 4/n_features beyond.
+
+    Returns
+    -------
+    Fuzzifier
+
+    Examples
+    --------
+    >>> as_fuzzifier(auto(), n_features=8).parameters
+    array([[1.5]])
+    """
     return replace(power(), follows_dimension=True) if m is None else power(m)
 
 
 @checked
 def power(m: Exponent = 2.0) -> Fuzzifier:
-    """g(u) = uᵐ: every point belongs a little to every cluster."""
+    """g(u) = uᵐ: every point belongs a little to every cluster.
+
+    Parameters
+    ----------
+    m : float
+        Above 1. Near 1, memberships are nearly 0 or 1.
+
+    Returns
+    -------
+    Fuzzifier
+
+    Examples
+    --------
+    >>> power(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships, from squared distances
+    array([0.8, 0.2])
+    """
     return Fuzzifier(POWER, np.array([[m]], dtype=np.float64))
 
 
 @checked
 def polynomial(alpha: Annotated[float, number("from 0 to 1", lambda v: 0 <= v <= 1)] = 0.5) -> Fuzzifier:
-    """g(u) = αu² + (1 − α)u: hard at α = 0, and the power m = 2 at α = 1."""
+    """g(u) = αu² + (1 − α)u: hard at α = 0, and the power m = 2 at α = 1.
+
+    Parameters
+    ----------
+    alpha : float
+        From 0 to 1. A point has no share in a cluster whose d is over (1 + α)/(1 − α) times its least.
+
+    Returns
+    -------
+    Fuzzifier
+
+    Examples
+    --------
+    >>> polynomial(0.5).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships, from squared distances
+    array([1., 0.])
+    """
     return power(2) if alpha == 1 else Fuzzifier(POLYNOMIAL, np.array([[alpha]], dtype=np.float64))
 
 
@@ -61,7 +106,22 @@ def polynomial(alpha: Annotated[float, number("from 0 to 1", lambda v: 0 <= v <=
 def exponential(
     rate: Annotated[float, number("from 1e-6 to 500", lambda v: 1e-6 <= v <= 500)] = 2.0,
 ) -> Fuzzifier:
-    """g(u) = (exp(rate·u) − 1)/(exp(rate) − 1): nearly hard at a small rate."""
+    """g(u) = (exp(rate·u) − 1)/(exp(rate) − 1): nearly hard at a small rate.
+
+    Parameters
+    ----------
+    rate : float
+        Above 0. A point has no share in a cluster whose d is over exp(rate) times its least.
+
+    Returns
+    -------
+    Fuzzifier
+
+    Examples
+    --------
+    >>> exponential(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships, from squared distances
+    array([0.85, 0.15])
+    """
     return Fuzzifier(EXPONENTIAL, np.array([[rate]], dtype=np.float64))
 
 

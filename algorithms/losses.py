@@ -55,13 +55,38 @@ LossLike = str | Loss | Callable[[Any], Any]
 
 @checked
 def least_squares() -> Loss:
-    """ρ = ½e²: every point has full weight."""
+    """ρ = ½e²: every point has full weight.
+
+    Returns
+    -------
+    Loss
+
+    Examples
+    --------
+    >>> least_squares().weights([0, 1, 4]).round(2)
+    array([1., 1., 1.])
+    """
     return Loss(lambda e: 0.5 * e * e, np.ones_like)
 
 
 @checked
 def huber(c: Positive = 1.345) -> Loss:
-    """Quadratic up to c and linear beyond: an outlier's pull is bounded."""
+    """Quadratic up to c and linear beyond: an outlier's pull is bounded.
+
+    Parameters
+    ----------
+    c : float
+        The residual, in scales, from which the loss is linear.
+
+    Returns
+    -------
+    Loss
+
+    Examples
+    --------
+    >>> huber(c=2).weights([0, 1, 4]).round(2)
+    array([1. , 1. , 0.5])
+    """
 
     def rho(e: Floats) -> Floats:
         inner = np.minimum(np.abs(e), c)
@@ -72,7 +97,22 @@ def huber(c: Positive = 1.345) -> Loss:
 
 @checked
 def bisquare(c: Positive = 4.685) -> Loss:
-    """Tukey's w = (1 − (e/c)²)²: a point beyond c has no pull."""
+    """Tukey's w = (1 − (e/c)²)²: a point beyond c has no pull.
+
+    Parameters
+    ----------
+    c : float
+        The residual, in scales, from which the weight is 0.
+
+    Returns
+    -------
+    Loss
+
+    Examples
+    --------
+    >>> bisquare(c=2).weights([0, 1, 4]).round(2)
+    array([1.  , 0.56, 0.  ])
+    """
 
     def share(e: Floats) -> Floats:
         """min((e/c)², 1), in one array: this is the default in clustering, where temporaries cost most."""
@@ -93,7 +133,22 @@ def bisquare(c: Positive = 4.685) -> Loss:
 
 @checked
 def welsch(c: Positive = 2.985) -> Loss:
-    """w = exp(−(e/c)²), the weight that a Gaussian kernel's pre-image gives."""
+    """w = exp(−(e/c)²), the weight that a Gaussian kernel's pre-image gives.
+
+    Parameters
+    ----------
+    c : float
+        The residual, in scales, at which the weight has fallen to 0.37.
+
+    Returns
+    -------
+    Loss
+
+    Examples
+    --------
+    >>> welsch(c=2).weights([0, 1, 4]).round(2)
+    array([1.  , 0.78, 0.02])
+    """
 
     def exponent(e: Floats) -> Floats:
         return -np.square(np.minimum(np.abs(e) / c, 1e100))
@@ -103,7 +158,24 @@ def welsch(c: Positive = 2.985) -> Loss:
 
 @checked
 def noise(fuzzifier: FuzzifierLike = "power", c: Positive = 3.787) -> Loss:
-    """What noise clustering with one prototype and δ = c minimises: ρ = ½ min[g(u)e² + g(1 − u)c²] over u."""
+    """What noise clustering with one prototype and δ = c minimises: ρ = ½ min[g(u)e² + g(1 − u)c²] over u.
+
+    Parameters
+    ----------
+    fuzzifier : {"power", "polynomial", "exponential"}, Fuzzifier or function
+        The g: see `algorithms.fuzzifiers`.
+    c : float
+        The residual, in scales, at which a point is half noise.
+
+    Returns
+    -------
+    Loss
+
+    Examples
+    --------
+    >>> noise(c=2).weights([0, 1, 4]).round(2)
+    array([1.  , 0.64, 0.04])
+    """
     g = as_fuzzifier(fuzzifier)
 
     def weighed(e: Floats) -> tuple[Floats, Floats]:

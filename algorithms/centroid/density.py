@@ -9,6 +9,7 @@ a line, and we take a = min(1, p/4).
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -22,8 +23,8 @@ from algorithms.core.distances import distances_to, transposed
 from algorithms.core.elementary import exp, log
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.labelling import nearest_within
+from algorithms.core.racing import race
 from algorithms.core.radius import cluster_radius
-from algorithms.core.search import search
 from algorithms.core.seeding import Init, require_distinct
 
 # In squared cluster radii. Each σ² starts at the first. Below the second, a tight cluster would gain more
@@ -83,18 +84,22 @@ def maximal_density(
     unit = cluster_radius(points, n_clusters) ** 2
     first, floor = FIRST_VARIANCE * unit, LEAST_VARIANCE * unit
 
-    def descend(centers: Floats) -> Fit:
+    def stages(centers: Floats, limits: Iterable[int]) -> Iterator[Fit]:
         if not isinstance(init, str):  # a given centre may be too far from all points to feel any
             labels = nearest_within(centers, NOISE_DISTANCE * first, points)
             reseed(points, centers, np.bincount(labels[labels >= 0], minlength=n_clusters).astype(float))
-        variances = np.full(n_clusters, first)
-        density, n_iter, settled = _climb(
-            centers, variances, points, columns, power, floor, int(max_iter), float(tol)
-        )
+        variances, n_iter = np.full(n_clusters, first), 0
         rule = partial(_densest, centers, variances, power)
-        return Fit(centers, objective=-density, n_iter=n_iter, converged=settled, rule=rule)
+        for limit in limits:
+            density, steps, settled = _climb(
+                centers, variances, points, columns, power, floor, limit - n_iter, float(tol)
+            )
+            n_iter += steps
+            yield Fit(centers, objective=-density, n_iter=n_iter, converged=settled, rule=rule)
+            if settled:
+                return
 
-    fit = search(descend, points, n_clusters, init, n_init, rng)
+    fit = race(stages, points, n_clusters, init, n_init, max_iter, rng)
     return replace(fit, labels=fit.predict(points))
 
 

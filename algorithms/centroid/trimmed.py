@@ -1,6 +1,7 @@
 """Trimmed k-means (Cuesta-Albertos, Gordaliza and Matrán, 1997), by concentration steps."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -20,7 +21,7 @@ from algorithms.core.partition import (
     record_changes,
     reseed_empty,
 )
-from algorithms.core.search import search
+from algorithms.core.racing import race
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.core.selection import order_statistic
 
@@ -79,13 +80,18 @@ def trimmed_kmeans(
     require_distinct(points, n_clusters)
     columns, n_kept = transposed(points), count_kept(len(points), trim, n_clusters)
 
-    def descend(centers: Floats) -> Fit:
-        objective, _, n_iter, settled = _concentrate(
-            centers, points, columns, n_kept, int(max_iter), float(tol)
-        )
-        return Fit(centers, objective=objective, n_iter=n_iter, converged=settled)
+    def stages(centers: Floats, limits: Iterable[int]) -> Iterator[Fit]:
+        n_iter = 0
+        for limit in limits:
+            objective, _, steps, settled = _concentrate(
+                centers, points, columns, n_kept, limit - n_iter, float(tol)
+            )
+            n_iter += steps
+            yield Fit(centers, objective=objective, n_iter=n_iter, converged=settled)
+            if settled:
+                return
 
-    fit = search(descend, points, n_clusters, init, n_init, rng)
+    fit = race(stages, points, n_clusters, init, n_init, max_iter, rng)
     labels, distances = nearest_centers(points, fit.centers)
     # The margin keeps the points that are tied with the last, whatever the rounding.
     limit = order_statistic(distances, n_kept - 1) * (1 + 1e-12) if trim else math.inf

@@ -4,7 +4,7 @@ A method brings its step. Fuzzy c-means, the cluster shapes and the M-estimators
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats
 from algorithms.core.memberships import TINY
-from algorithms.core.search import search
+from algorithms.core.racing import race
 from algorithms.core.seeding import Init, starts
 
 # Takes a state (centres, weights or coefficients), which it may overwrite. Returns the next state, and how
@@ -80,12 +80,16 @@ def alternate_centers(
 ) -> Descent:
     """Search for the best centres, and take them on to ``tol``. Both functions may be called on threads."""
 
-    def rank(centers: Floats) -> Ranked:
-        descent = descend(step, Descent(centers), max_iter, max(tol, RANKING_TOL))
-        return Ranked(descent.state, objective(descent.state), descent)
+    def stages(centers: Floats, limits: Iterable[int]) -> Iterator[Ranked]:
+        descent, enough = Descent(centers), max(tol, RANKING_TOL)
+        for limit in limits:
+            descent = descend(step, descent, limit, enough)
+            yield Ranked(descent.state, objective(descent.state), descent)
+            if descent.change <= enough:
+                return
 
     if isinstance(init, str) and n_init > 1:
-        begun = search(rank, X, n_clusters, init, n_init, rng, bounded=bounded).descent
+        begun = race(stages, X, n_clusters, init, n_init, max_iter, rng, bounded=bounded).descent
     else:  # a lone start needs no objective
         begun = Descent(starts(X, n_clusters, init, 1, rng, bounded=bounded)[0])
     return descend(step, begun, max_iter, tol)

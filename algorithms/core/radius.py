@@ -8,10 +8,12 @@ others, to that cluster's own. Neither may raise it so far that it blurs two clu
 Functions here take the distances among a sample of the rows, so they also serve a kernel's feature space.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
 
+from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.sharing import shared
@@ -44,42 +46,39 @@ def fixed_sample(n_points: int, size: int) -> Labels:
 
 def radius_among(squared: Floats, n_clusters: int, n_features: int = 2) -> float:
     """The cluster radius, from the (n, n) squared distances among the probes."""
-    distances = np.sqrt(np.maximum(squared, 0))
-    ranked, n = np.sort(distances, axis=1), len(distances)
+    ranked, n = np.sort(squared, axis=1), len(squared)
     if not ranked[0, -1] > 0:  # all rows are one point, which has no scale
         return 1.0
-    typical = _median_reach(ranked, n // (2 * n_clusters))
-    distinct = np.flatnonzero(distances.argmin(axis=1) == np.arange(n))
+    typical = _median(_neighbours(ranked, n // (2 * n_clusters)))
+    distinct = np.flatnonzero(squared.argmin(axis=1) == np.arange(n))
     raised = typical
     if 1 < len(distinct) < n:
-        among_distinct = np.sort(distances[distinct][:, distinct], axis=1)
+        among_distinct = np.sort(squared[distinct][:, distinct], axis=1)
         # Past the nearest neighbour, which may be a copy of the row that has moved a little.
-        raised = _median_reach(among_distinct, max(len(distinct) // (2 * n_clusters), 2))
+        raised = _median(_neighbours(among_distinct, max(len(distinct) // (2 * n_clusters), 2)))
     limit = np.inf
     if n_clusters > 1:
-        widest, separation = _survey_groups(distances, ranked, n_clusters, n_features)
+        widest, separation = _survey_groups(squared, ranked, n_clusters, n_features)
         raised, limit = max(raised, widest), max(typical, separation / RADII_BETWEEN_CLUSTERS)
-    return float(min(raised, limit) or ranked[0, -1])
+    return min(raised, limit) or math.sqrt(ranked[0, -1])
 
 
-def _median(values: Floats) -> float:
-    """The lower median, which is one of the values even when half of them are far off."""
-    middle = (len(values) - 1) // 2
-    return float(np.partition(values, middle)[middle])
+def _median(squared: Floats) -> float:
+    """The root of the lower median, which is one of the values even when half of them are far off."""
+    middle = (len(squared) - 1) // 2
+    return math.sqrt(max(np.partition(squared, middle)[middle], 0))
 
 
-def _median_reach(ranked: Floats, rank: int) -> float:
-    """The median distance to the neighbour of that rank, from rows of ascending distances."""
-    return _median(ranked[:, min(max(rank, 1), ranked.shape[1] - 1)])
+def _neighbours(ranked: Floats, rank: int) -> Floats:
+    """Each row's squared distance to its neighbour of that rank, from rows in ascending order."""
+    return ranked[:, min(max(rank, 1), len(ranked) - 1)]
 
 
-def _survey_groups(
-    distances: Floats, ranked: Floats, n_clusters: int, n_features: int
-) -> tuple[float, float]:
+def _survey_groups(squared: Floats, ranked: Floats, n_clusters: int, n_features: int) -> tuple[float, float]:
     """The radius of the widest group that stands clear of the others, and the least gap beside any group."""
-    n = len(distances)
+    n = len(squared)
     fewest = max(SMALL_CLUSTER * n / n_clusters, FEWEST_POINTS)
-    to_peaks = distances[_density_peaks(distances, ranked[:, min(int(fewest), n - 1)], n_clusters)]
+    to_peaks = squared[_density_peaks(squared, _neighbours(ranked, int(fewest)), n_clusters)]
     if len(to_peaks) < 2:
         return 0.0, np.inf
     groups, to_other_peak = to_peaks.argmin(axis=0), np.partition(to_peaks, 1, axis=0)[1]
@@ -88,23 +87,34 @@ def _survey_groups(
     widest, separation = 0.0, np.inf
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
-        own, gap = ranked[members], _median(to_other_peak[members])
-        width = _median_reach(own, len(members) // 2)
+        gap, width = _median(to_other_peak[members]), _median(_neighbours(ranked, len(members) // 2)[members])
         if width > 0:  # each test is passed by degrees, so that the radius never jumps
             say = _ramp(gap / (scatter * width), 1.25) * _ramp(len(members) / fewest, 2)
-            widest = max(widest, say * min(width, _median_reach(own, n // (2 * n_clusters))))
+            reach = _median(_neighbours(ranked, n // (2 * n_clusters))[members])  # it may be several clusters
+            widest = max(widest, say * min(width, reach))
         separation = min(separation, gap)
     return widest, separation
 
 
-def _density_peaks(distances: Floats, sparseness: Floats, count: int) -> Labels:
+def _density_peaks(squared: Floats, sparseness: Floats, count: int) -> Labels:
     """The rows farthest from any denser row, for their own density (after Rodriguez and Laio, 2014)."""
-    place = sparseness.argsort(kind="stable").argsort()
-    to_denser = np.where(place < place[:, None], distances, np.inf).min(axis=1)
+    to_denser = _to_lower(squared, sparseness.argsort(kind="stable").argsort())
     apart = np.flatnonzero(to_denser > 0)
-    with np.errstate(divide="ignore"):  # a tied row is infinitely dense
-        prominence = to_denser[apart] / sparseness[apart]
+    with np.errstate(divide="ignore", over="ignore"):  # a tied row is infinitely dense
+        prominence = to_denser[apart] / np.abs(sparseness[apart])
     return apart[np.lexsort((to_denser[apart], prominence))[-count:]]
+
+
+@compiled
+def _to_lower(squared: Floats, place: Labels) -> Floats:
+    """Each row's least squared distance to a row with a lower ``place``."""
+    least = np.empty(len(place))
+    for j in range(len(place)):
+        least[j] = np.inf
+    for i in range(len(place)):
+        for j in range(len(place)):
+            least[j] = min(least[j], squared[i, j] if place[i] < place[j] else np.inf)
+    return least
 
 
 def _ramp(value: float, full: float) -> float:

@@ -31,8 +31,11 @@ Init = Annotated[
 ]
 
 # The starts take these caps in turn, each a (quantile of d, multiple of it). The high quantile looks past a
-# tight majority.
-CAPS = np.array([(0.5, 8), (0.5, np.inf), (0.5, 2), (0.9, 16), (0.5, 32), (0.5, 4), (0.5, 1)])
+# tight majority. A multiple of 0 draws the points uniformly, which finds optima that no greedy start is near.
+UNIFORM = (0.0, 0.0)
+CAPS = np.array(
+    [(0.5, 8), (0.5, np.inf), (0.5, 2), (0.9, 16), UNIFORM, (0.5, 32), (0.5, 4), (0.5, 1), UNIFORM]
+)
 POOL_PER_CLUSTER = 256  # "robust" looks for groups, and a subsample of this size shows them
 VANISHING = 1e-290
 
@@ -98,8 +101,8 @@ def _set_apart(X: Floats, centers: Floats) -> Floats:
 def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.random.Generator) -> Floats:
     if init == "kmeans++":
         return plusplus(X, n_clusters, n_init, generator)
-    if init == "random":  # one candidate under a vanishing cap is a uniform draw among the other points
-        return X[_greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), np.zeros((1, 2)))]
+    if init == "random":
+        return X[_greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), np.array([UNIFORM]))]
     sample, n_steps = pool(X, n_clusters, generator), 2 * n_clusters - 1
     draws = generator.random((n_init, n_steps, 2 + int(2 * math.log(n_clusters))))
     centers = sample[_greedy(sample, n_clusters, draws, CAPS)]
