@@ -75,7 +75,7 @@ def power(m: Exponent = 2.0) -> Fuzzifier:
 
     Examples
     --------
-    >>> power(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships, from squared distances
+    >>> power(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships
     array([0.8, 0.2])
     """
     return Fuzzifier(POWER, np.array([[m]], dtype=np.float64))
@@ -96,7 +96,7 @@ def polynomial(alpha: Annotated[float, number("from 0 to 1", lambda v: 0 <= v <=
 
     Examples
     --------
-    >>> polynomial(0.5).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships, from squared distances
+    >>> polynomial(0.5).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships
     array([1., 0.])
     """
     return power(2) if alpha == 1 else Fuzzifier(POLYNOMIAL, np.array([[alpha]], dtype=np.float64))
@@ -119,7 +119,7 @@ def exponential(
 
     Examples
     --------
-    >>> exponential(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships, from squared distances
+    >>> exponential(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships
     array([0.85, 0.15])
     """
     return Fuzzifier(EXPONENTIAL, np.array([[rate]], dtype=np.float64))
