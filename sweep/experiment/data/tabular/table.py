@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -35,15 +36,20 @@ class Table:
     """A file's or a frame's table, indexed by the row numbers that an editor shows.
 
     cells: columns of numbers or of stripped text, without blank rows.
-    original: gives the same columns as the user had them, with their names, spelling, types and empty rows.
+    read_original: gives `original`, which only labelling needs.
     decimal: the decimal mark of numbers that are still text, if known.
     separator: what parts the cells, if the table was text.
     """
 
     cells: pd.DataFrame
-    original: Callable[[], pd.DataFrame]
+    read_original: Callable[[], pd.DataFrame]
     decimal: Mark | None = None
     separator: str | None = None
+
+    @cached_property
+    def original(self) -> pd.DataFrame:
+        """The same columns as the user had them, with their names, spelling, types and empty rows."""
+        return self.read_original()
 
 
 def tidy_table(

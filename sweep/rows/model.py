@@ -1,0 +1,146 @@
+"""A fitted method with the columns and scaling of its study. It labels any table with those columns."""
+
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.graph.neighbours import nearest_neighbours
+from sweep.errors import SweepError
+from sweep.experiment.data.columns import find_column, folded
+from sweep.experiment.data.files import finite_numbers, opened
+from sweep.experiment.data.scaling import Scaling
+from sweep.experiment.data.tabular.table import Layout, Table
+from sweep.rows.clustering import Clustering
+from sweep.rows.writing import typed
+
+ADDED = ("cluster", "outlier", "outlier_score")
+BLOCK_ROWS = 10_000  # labelled at a time, which bounds the memory
+LEAST_AGREEMENT = 0.95
+
+Data = pd.DataFrame | str | Path | Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `sweep.model` returns. It pickles.
+
+    Attributes
+    ----------
+    algorithm : str
+    setting : dict
+        The value of each of the algorithm's axes.
+    columns : tuple of str
+        The features, in order.
+    scaling : Scaling
+        From the table's units to those of the fit, by ``apply``, and back by ``undo``.
+    fit : algorithms.Fit
+        The method's own result, on the scaled rows.
+    """
+
+    algorithm: str
+    setting: dict[str, Any]
+    columns: tuple[str, ...]
+    scaling: Scaling = field(repr=False)
+    fit: Fit = field(repr=False)
+    clustering: Clustering = field(repr=False)
+    layout: Layout = field(default=Layout(), repr=False)  # how the study's own file was read
+
+    def predict(self, data: Data) -> pd.Series:
+        """Each row's cluster.
+
+        Parameters
+        ----------
+        data : DataFrame, path or (n, n_features) array
+            A table needs the model's columns, in any order and in their original units. Others are ignored.
+
+        Returns
+        -------
+        Series of Int64
+            With the frame's index. Clusters count from 0, the largest first. An outlier gets its closest
+            cluster, and a row with a gap gets ``pd.NA``.
+        """
+        return self.apply(data).iloc[:, -len(ADDED)].rename("cluster")
+
+    def apply(self, data: Data) -> pd.DataFrame:
+        """The table with the columns ``cluster``, ``outlier`` and ``outlier_score`` added.
+
+        Parameters
+        ----------
+        data : DataFrame, path or (n, n_features) array
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            ``outlier`` is true where the score is above 1. All three are empty in a row with a gap.
+        """
+        if not isinstance(data, pd.DataFrame | str | Path):
+            data = self._as_frame(data)
+        table, added = self.label(data)
+        if isinstance(data, pd.DataFrame):
+            return joined(data, added)
+        return joined(typed(table, self.columns), added).reset_index(drop=True)
+
+    def label(
+        self, source: pd.DataFrame | str | Path, sheet: str | None = None
+    ) -> tuple[Table, pd.DataFrame]:
+        """The table, and the three new columns for its rows that have no gap, by their row numbers."""
+        own = self.layout if sheet is None else replace(self.layout, sheet=sheet)
+        try:
+            table, X = self._read(source, own)
+        except SweepError:  # another file need not be laid out like the study's
+            table, X = self._read(source, Layout(sheet=sheet))
+        is_complete = ~np.isnan(X).any(axis=1)
+        X = self.scaling.apply(X[is_complete])
+        blocks = [X[start : start + BLOCK_ROWS] for start in range(0, len(X), BLOCK_ROWS)]
+        follows_rule = self._rule_gives_own_labels()
+        clusters = [cluster for block in blocks for cluster in self._clusters(block, follows_rule)]
+        scores = np.array([score for block in blocks for score in self.clustering.outlier_rule.scores(block)])
+        columns = pd.array(clusters, "Int64"), pd.array(scores > 1, "boolean"), scores
+        added = pd.DataFrame(dict(zip(ADDED, columns, strict=True)), table.cells.index[is_complete])
+        return table, added.reindex(table.original.index)
+
+    def _as_frame(self, array: Floats) -> pd.DataFrame:
+        if np.shape(array)[1:] != (len(self.columns),):
+            raise SweepError(
+                f"An array must have the shape (n, {len(self.columns)}), not {np.shape(array)}. "
+                f"Its columns are {', '.join(self.columns)}."
+            )
+        return pd.DataFrame(array, columns=self.columns)
+
+    def _read(self, source: pd.DataFrame | str | Path, layout: Layout) -> tuple[Table, Floats]:
+        with opened(source, layout) as table:
+            names = [find_column(name, table.cells.columns) for name in self.columns]
+            return table, np.column_stack([finite_numbers(table, name) for name in names])
+
+    def _rule_gives_own_labels(self) -> bool:
+        """Not so if a fit of curved clusters has no rule but the nearest centre."""
+        if self.fit.centers is None and self.fit.rule is None:
+            return False
+        predicted = self.fit.predict(self.clustering.X)
+        return bool(np.mean((predicted == self.clustering.labels) | (predicted < 0)) >= LEAST_AGREEMENT)
+
+    def _clusters(self, X: Floats, follows_rule: bool) -> Labels:
+        """By the method's own rule, or else as the nearest fitted row. Such a row itself keeps its label."""
+        known = self.clustering
+        nearest, distances = nearest_neighbours(known.X, X, 1)
+        clusters = known.clusters[nearest[:, 0]]
+        if not follows_rule:
+            return clusters
+        labels = self.fit.predict(X)
+        is_ruled = np.isin(labels, known.labels) & (distances[:, 0] > 0)
+        clusters[is_ruled] = known.numbers[labels[is_ruled]]
+        return clusters
+
+
+def joined(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Side by side, row for row. Where the frame has such a name already, the new one gets a number."""
+    taken = set(map(folded, frame.columns))
+    suffixes = chain([""], (f"_{number}" for number in count(2)))
+    suffix = next(suffix for suffix in suffixes if taken.isdisjoint(name + suffix for name in added))
+    return frame.assign(**{name + suffix: column.array for name, column in added.items()})

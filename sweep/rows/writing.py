@@ -1,0 +1,126 @@
+"""A labelled table as CSV, Excel or Parquet, with the user's cells as they were and their text as text."""
+
+import datetime
+import math
+import re
+from collections.abc import Callable, Collection
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet
+
+from sweep.errors import SweepError
+from sweep.experiment.data.columns import folded
+from sweep.experiment.data.tabular.numbers import NO_NUMBER, as_float, as_numbers, is_number
+from sweep.experiment.data.tabular.table import TEXT, Mark, Table
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+FORMULA = re.compile(r"\s*(=|[-+@].)", re.DOTALL)
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?")  # no 007, +44 or 12E3, which may be ids
+MOST_EXCEL_ROWS = 1_048_575
+MOST_EXCEL_WHOLE = 10**15  # Excel keeps 15 digits
+
+
+def typed(table: Table, features: Collection[str]) -> pd.DataFrame:
+    """For a format that has types: a text file's numbers become numbers, but no id does."""
+    frame = table.original.copy()
+    if table.separator is None:
+        return frame
+    used = set(map(folded, features))
+    for (name, column), tidy_name in zip(frame.items(), table.cells.columns, strict=True):
+        cells = column.fillna("").str.strip()
+        cells = cells.mask(cells.str.lower().isin(NO_NUMBER))
+        if folded(name) in used or _are_plain_numbers(cells.dropna().unique(), table.decimal or "."):
+            values = pd.Series(as_numbers(table.cells[tidy_name], table.decimal or "."), table.cells.index)
+            is_whole = cells.dropna().str.fullmatch(r"-?[0-9]{1,15}").all()
+            frame[name] = values.astype("Int64") if is_whole else values
+        else:
+            frame[name] = column.mask(column == "").astype(TEXT)
+    return frame
+
+
+def _are_plain_numbers(distinct: Collection[str], decimal: Mark) -> bool:
+    """Not so if two spellings would become one number, as the versions 1.1 and 1.10 would."""
+    if len(distinct) == 0 or not all(map(PLAIN_NUMBER.fullmatch, distinct)):
+        return False
+    values = {as_float(cell, decimal) for cell in distinct}
+    return len(values) == len(distinct) and not any(map(math.isnan, values))
+
+
+def write_text(frame: pd.DataFrame, path: Path, table: Table) -> int:
+    """Returns how many cells got an apostrophe in front, so that a spreadsheet does not run them.
+
+    A table that came with semicolons or decimal commas keeps them.
+    """
+    separator = "\t" if path.suffix.lower() == ".tsv" else ";" if table.separator == ";" else ","
+    n_guarded = 0
+
+    def guarded(cell: Any) -> Any:
+        nonlocal n_guarded
+        if not isinstance(cell, str) or not FORMULA.match(cell) or is_number(cell.strip()):
+            return cell
+        n_guarded += 1
+        return f"'{cell}"
+
+    frame = _with_text_changed(frame, guarded)
+    decimal = "," if table.separator and table.decimal == "," else "."
+    text = frame.to_csv(index=False, sep=separator, decimal=decimal, lineterminator="\r\n")
+    # Excel reads UTF-8 only after a byte-order mark.
+    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return n_guarded
+
+
+def _with_text_changed(frame: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
+    changed = {
+        change(name): column
+        if column.dtype.kind in "iufbMm"
+        else pd.Series(list(map(change, column)), frame.index, dtype=object)
+        for name, column in frame.items()
+    }
+    return pd.DataFrame(changed)
+
+
+def write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    """A sheet's column that mixes text with other cells becomes text."""
+    kinds = {
+        name: pd.api.types.infer_dtype(column) for name, column in frame.items() if column.dtype == object
+    }
+    mixed = [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")]
+    columns = pyarrow.Table.from_pandas(frame.astype(dict.fromkeys(mixed, TEXT)), preserve_index=False)
+    pyarrow.parquet.write_table(columns, path)
+
+
+def write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    import openpyxl  # slow to import
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if len(frame) > MOST_EXCEL_ROWS:
+        raise SweepError(
+            f"A sheet holds {MOST_EXCEL_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet."
+        )
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("rows")
+
+    def cell_for(value: Any) -> Any:
+        if value is None or _excel_can_hold(value):
+            return value
+        # Excel's own escape for a control character.
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda m: f"_x{ord(m[0]):04X}_", str(value)))
+        cell.data_type = "s"  # never a formula or an error
+        return cell
+
+    for row in [list(frame.columns), *frame.astype(object).to_numpy(na_value=None)]:
+        sheet.append(list(map(cell_for, row)))
+    book.save(path)
+
+
+def _excel_can_hold(value: Any) -> bool:
+    """Whether the value is a number, date or time that a cell keeps as it is."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, int | Decimal):
+        return abs(value) < MOST_EXCEL_WHOLE
+    is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+    return is_time and getattr(value, "tzinfo", None) is None
