@@ -50,9 +50,10 @@ def write_config(
         shipped_file = shipped().get(str(path).removesuffix(".toml"))
         content = shipped_file.read_text(encoding="utf-8") if shipped_file else STARTER
     else:
-        from sweep.starter.config import config_for_data, dataset_name, notes_in  # pandas is slow to import
+        from sweep.experiment.data.tabular.formats import table_name  # pandas is slow to import
+        from sweep.starter.config import config_for_data, notes_in
 
-        path = _new_path(name or dataset_name(data))
+        path = _new_path(name or table_name(data))
         content = config_for_data(data, path.absolute().parent, label=label, n_clusters=clusters, noise=noise)
         notes = notes_in(content)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,6 @@ import io
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from sweep.plot.rows import clustered_rows
 from sweep.rows.choosing import Choice, ClusterCount, counts_tried, first_case, first_placed
 from sweep.rows.clustering import clustering_of
 from sweep.rows.stored import FRAME, StoredRows, stored_labels, stored_rows, tables_in
+from sweep.rows.writing import labelled_name
 
 MOST_SUSPECTS = 10
 MOST_PROFILED_COLUMNS = 30
@@ -97,12 +97,8 @@ def apply_command(store: str, path: str, selection: Mapping[str, Any]) -> str:
     if path == FRAME:
         coords = f", **{dict(selection)!r}" if selection else ""
         return f"sweep.model({store!r}{coords}).apply(frame)"
-    file = PurePath(path)
-    suffix = {".xlsx": ".xlsx", ".xls": ".xlsx", ".ods": ".xlsx", ".parquet": ".parquet"}.get(
-        file.suffix, ".csv"
-    )
     options = [word for axis, value in selection.items() for word in ("--sel", f"{axis}={value}")]
-    return shlex.join(["sweep", "apply", store, *options, "-o", f"{file.stem}-clusters{suffix}"])
+    return shlex.join(["sweep", "apply", store, *options, "-o", labelled_name(path)])
 
 
 def _summary(found: Found, choice: Choice, facts: Mapping[str, Any]) -> str:

@@ -101,6 +101,7 @@ class Model:
         follows_rule = self._rule_gives_own_labels()
         clusters = [cluster for block in blocks for cluster in self._clusters(block, follows_rule)]
         scores = np.array([score for block in blocks for score in self.clustering.outlier_rule.scores(block)])
+        scores = scores.round(4)  # the flag then agrees with the score as it is written
         columns = pd.array(clusters, "Int64"), pd.array(scores > 1, "boolean"), scores
         added = pd.DataFrame(dict(zip(ADDED, columns, strict=True)), table.cells.index[is_complete])
         return table, added.reindex(table.original.index)

@@ -13,6 +13,7 @@ import pyarrow.parquet
 
 from sweep.errors import SweepError
 from sweep.experiment.data.columns import folded
+from sweep.experiment.data.tabular.formats import FORMATS, WORKBOOK, table_name
 from sweep.experiment.data.tabular.numbers import NO_NUMBER, as_float, as_numbers, is_number
 from sweep.experiment.data.tabular.table import TEXT, Mark, Table
 
@@ -21,6 +22,13 @@ FORMULA = re.compile(r"\s*(=|[-+@].)", re.DOTALL)
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?")  # no 007, +44 or 12E3, which may be ids
 MOST_EXCEL_ROWS = 1_048_575
 MOST_EXCEL_WHOLE = 10**15  # Excel keeps 15 digits
+
+
+def labelled_name(file: str | Path) -> str:
+    """survey.csv gives survey-clusters.csv. The kind of file is kept if it can be written."""
+    file = Path(file)
+    suffix = ".xlsx" if FORMATS.get(file.suffix.lower()) is WORKBOOK else file.suffix.lower()
+    return f"{table_name(file)}-clusters{suffix if suffix in SUFFIXES else '.csv'}"
 
 
 def typed(table: Table, features: Collection[str]) -> pd.DataFrame:

@@ -16,8 +16,7 @@ from algorithms.core.checks import whole_number
 from sweep.errors import SweepError
 from sweep.experiment.data.files import Class, dataset_from, reported
 from sweep.experiment.data.scaling import fit_scaling
-from sweep.experiment.data.tabular.delimited import OPENERS
-from sweep.experiment.data.tabular.formats import SeveralSheets, read_table
+from sweep.experiment.data.tabular.formats import SeveralSheets, read_table, table_name
 from sweep.experiment.data.tabular.table import Layout, Table
 from sweep.starter import guesses
 from sweep.starter.study import Study, plan_study, sigma_exponents
@@ -140,7 +139,7 @@ def config_for_data(
         X = fit_scaling(dataset.X, "robust").apply(dataset.X)
         low, high = sigma_exponents(X, study.counts, is_labelled=is_labelled)
     return TEMPLATE.format(
-        name=_toml(dataset_name(data) if is_file else FRAME_NAME),
+        name=_toml(table_name(data) if is_file else FRAME_NAME),
         ellipsoids=ELLIPSOIDS if study.has_ellipsoids else "",
         mixtures=MIXTURES if study.has_ellipsoids else "",
         counts="" if dataset.n_clusters else _counts(study),
@@ -156,11 +155,6 @@ def config_for_data(
 
 def notes_in(config: str) -> list[str]:
     return [line.removeprefix(NOTE) for line in config.split("\n") if line.startswith(NOTE)]
-
-
-def dataset_name(file: Path) -> str:
-    """Both survey.csv and survey.csv.gz are "survey"."""
-    return file.with_suffix("").stem if file.suffix.lower() in OPENERS else file.stem
 
 
 def _path_from(folder: Path, file: Path) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow.parquet
 
 from sweep.errors import SweepError, suggestion
-from sweep.experiment.data.tabular.delimited import read_text
+from sweep.experiment.data.tabular.delimited import OPENERS, read_text
 from sweep.experiment.data.tabular.header import TOP_ROWS, find_header
 from sweep.experiment.data.tabular.table import Layout, Table, check_bytes, check_shape, tidy_table
 
@@ -37,6 +37,11 @@ def read_table(source: Path | pd.DataFrame, layout: Layout) -> Table:
         raise
     except Exception as error:  # each library has its own ways to fail on a damaged file
         raise SweepError(f"it cannot be read as {kind}: {error}") from error
+
+
+def table_name(file: Path) -> str:
+    """Both survey.csv and survey.csv.gz are "survey"."""
+    return file.with_suffix("").stem if file.suffix.lower() in OPENERS else file.stem
 
 
 def _format_of(path: Path) -> "Format":
