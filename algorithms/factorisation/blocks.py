@@ -1,37 +1,55 @@
-"""Points in blocks that stay in the cache while a factorisation passes over them again and again.
-
-A block holds one column for each point: its features, and under them its coefficients.
-"""
+"""Points in blocks that stay in the cache while a step of a factorisation passes over them several times."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
+from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
+from algorithms.core.threads import MOST_BLOCKS, PIECE_OF_WORK, in_parallel
+from algorithms.kernel_methods.small_matrices import fill_inner_products
+
+Result = TypeVar("Result")
 
 WIDTH = 208
 LANES = 16  # a compiled loop takes this many values at a time, and any others one by one
 
 
-def to_blocks(features: Floats, n_clusters: int) -> Floats:
-    """(n_blocks, n_features + n_clusters, width), padded with points at the origin."""
-    n, n_features = features.shape
+def to_blocks(rows: Floats) -> Floats:
+    """(n_blocks, m, width) from (m, n), which has a column for each point. The last is padded with zeros."""
+    m, n = rows.shape
     n_blocks = math.ceil(n / WIDTH)
     width = LANES * math.ceil(n / n_blocks / LANES)
-    blocks = np.zeros((n_blocks, n_features + n_clusters, width))
-    write_rows(blocks[:, :n_features], features.T)
+    blocks = np.zeros((n_blocks, m, width))
+    whole, rest = divmod(n, width)
+    blocks[:whole] = rows[:, : whole * width].reshape(m, whole, width).swapaxes(0, 1)
+    if whole < n_blocks:
+        blocks[whole, :, :rest] = rows[:, whole * width :]
     return blocks
 
 
-def write_rows(part: Floats, rows: Floats) -> None:
-    """Spread ``rows``, (m, n), over ``part``, (n_blocks, m, width)."""
-    n_blocks, m, width = part.shape
-    whole, rest = divmod(rows.shape[1], width)
-    part[:whole] = rows[:, : whole * width].reshape(m, whole, width).swapaxes(0, 1)
-    if whole < n_blocks:
-        part[whole, :, :rest] = rows[:, whole * width :]
+def from_blocks(blocks: Floats, n: int) -> Floats:
+    """The inverse of ``to_blocks``."""
+    return blocks.swapaxes(0, 1).reshape(blocks.shape[1], -1)[:, :n]
 
 
-def read_rows(part: Floats, n: int) -> Floats:
-    """The inverse of ``write_rows``, as a new array."""
-    return part.swapaxes(0, 1).reshape(part.shape[1], -1)[:, :n].copy()
+def over_blocks(function: Callable[..., Result], X: Floats, W: Floats, *arguments: object) -> list[Result]:
+    """``function(X[part], W[part], *arguments)`` for a few runs of blocks, on threads if they are large."""
+    work = W.size * (X.shape[1] + W.shape[1]) / 2
+    n_parts = min(int(work / PIECE_OF_WORK), len(X), MOST_BLOCKS)
+    if n_parts < 2:
+        return [function(X, W, *arguments)]
+    parts = zip(np.array_split(X, n_parts), np.array_split(W, n_parts), strict=True)
+    return in_parallel(lambda part: function(*part, *arguments), parts, work)
+
+
+@compiled
+def add_inner_products(A: Floats, B: Floats, total: Floats) -> None:
+    """total += ABᵀ."""
+    part = np.empty(total.shape)
+    fill_inner_products(A, B, part, np.int64(0), len(B))
+    for i in range(len(total)):
+        for j in range(total.shape[1]):
+            total[i, j] += part[i, j]

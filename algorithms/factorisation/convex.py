@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
-from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.fit import Fit, Floats
 from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
-from algorithms.factorisation.clusters import factorise, unit_of
-from algorithms.factorisation.least_squares import descend
-from algorithms.kernel_methods.gram import Factor, gram_of, peak_bytes
-from algorithms.kernel_methods.input_space import Preimage, kernel_for, one_hot
-from algorithms.kernels import KernelLike
+from algorithms.factorisation.clusters import LeastSquaresTerms, as_fit, inverse_lengths, unit_of
+from algorithms.factorisation.least_squares import least_squares
+from algorithms.kernel_methods.gram import Factor, expansion_of, gram_of, peak_bytes
+from algorithms.kernel_methods.input_space import Preimage, kernel_for, nearest_partitions
+from algorithms.kernels import KernelLike, Linear
 
 
 def _peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping[str, Any]) -> float:
@@ -43,27 +43,46 @@ def convex_nmf(
 ) -> Fit:
     """Convex-NMF: minimise ‖Φ − WMΦ‖² over W, M ≥ 0, where Φ holds the points' images under the kernel.
 
-    Centres are pre-images of membership-weighted means. ``rank`` reduces Φ to that many columns.
-    A start ends when the objective falls by at most the share ``tol``.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    kernel, preimage, rank
+        As in `kernel_kmeans`, but the kernel is linear by default.
+    init, n_init, max_iter, rng
+        As in `kmeans`. Each start is a partition by the nearest starting centre.
+    tol : float
+        A fit ends when a step lowers the objective by at most this share.
+
+    Returns
+    -------
+    Fit
+        Memberships are the shares of a point's terms ‖wᵢHᵢ‖, and centres are pre-images of membership-weighted
+        means. ``predict`` finds a new point's w with the basis fixed. A point that no term explains has the
+        label -1.
+
+    Examples
+    --------
+    >>> fit = convex_nmf([[1, 0], [9, 1], [0, 2], [1, 8]], 2, init=[[1, 0], [0, 1]])
+    >>> fit.predict([[50, 2], [0, 1]])
+    array([0, 1])
     """
     points, generator = as_points(X), np.random.default_rng(rng)
     kernel = kernel_for(points, n_clusters, kernel, narrow=True)
-    centers = starts(points, n_clusters, init, n_init, generator)
+    seeds = starts(points, n_clusters, init, n_init, generator, bounded=not isinstance(kernel, Linear))
     gram = gram_of(points, kernel, rank, generator)
     if isinstance(gram, Factor):
         features = gram.features
     else:
         features = shared(points, ("square root", kernel), lambda: _square_root(gram.values))
-    lengths = np.sqrt(np.vecdot(features, features))
-    cone = features / np.where(lengths > 0, lengths, 1.0)[:, None]
-    lengths /= unit_of(features)
-
-    def solve(blocks: Floats, basis: Floats, partition: Labels) -> tuple[float, int, bool]:
-        members = one_hot(partition, n_clusters)
-        mixture = members * lengths / members.sum(axis=1, keepdims=True)
-        return descend(blocks, basis, 0.0, cone, mixture, int(max_iter), float(tol))
-
-    return factorise(points, centers, solve, features=features, kernel=kernel, preimage=preimage)
+    unit, partitions = unit_of(features), nearest_partitions(points, seeds)
+    factors, outcome, start = least_squares(features / unit, partitions, n_clusters, None, max_iter, tol)
+    scales = inverse_lengths(factors.H)
+    basis = factors.H * scales
+    vectors = expansion_of(points, kernel, gram, factors.mixture * scales / unit)
+    outcome = outcome._replace(objective=outcome.objective * unit**2)
+    terms = LeastSquaresTerms(vectors, basis @ basis.T, seeds[start])
+    return as_fit(points, terms, outcome, partitions[start], kernel, preimage)
 
 
 def _square_root(K: Floats) -> Floats:

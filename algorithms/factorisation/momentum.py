@@ -3,39 +3,62 @@
 The idea of applying it to NMF is Ang and Gillis's (2019). A step that raises the objective is taken back.
 """
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
 
-NO_ROWS = np.empty((0, 0))
 LEAST_SHARE = 0.9
 
 
-@compiled
-def room_for(blocks: Floats, basis: Floats, mixture: Floats) -> Floats:
-    return np.zeros(len(blocks) * len(basis) * blocks.shape[2] + basis.size + mixture.size)
+class Factors:
+    """The factors of one start, as views of one array, so that they are extrapolated together."""
+
+    def __init__(self, W: Floats, H: Floats, mixture: Floats) -> None:
+        self.values = np.concatenate([W, H, mixture], axis=None)
+        self.W = self.values[: W.size].reshape(W.shape)  # (n_blocks, n_clusters, width)
+        self.H = self.values[W.size : W.size + H.size].reshape(H.shape)  # (n_clusters, n_features)
+        self.mixture = self.values[W.size + H.size :].reshape(mixture.shape)  # Convex-NMF's, or empty
 
 
-@compiled
-def leap(blocks: Floats, basis: Floats, mixture: Floats, saved: Floats, streak: int, positive: bool) -> None:
-    """Save the factors and carry them on, the farther the longer the ``streak`` of good steps.
+class Outcome(NamedTuple):
+    objective: float
+    n_iter: int
+    converged: bool
 
-    A streak of 0 brings the saved factors back, and one of 1 only saves. ``positive`` is for multiplicative
-    updates, which take very long to revive an entry that was thrown too near to 0.
+
+def descend(
+    step: Callable[[bool], float], factors: Factors, max_iter: int, tol: float, noise: float, positive: bool
+) -> Outcome:
+    """Repeat ``step(bold)``, which improves the factors in place and returns their objective.
+
+    A step that is not ``bold`` must not raise the objective. Changes below ``noise`` cannot be seen.
+    ``positive`` is for multiplicative updates, which take very long to revive an entry thrown too near to 0.
     """
-    at = 0
-    for b in range(len(blocks)):
-        at += _leap(blocks[b, basis.shape[1] :], saved[at:], streak, positive)
-    at += _leap(basis, saved[at:], streak, positive)
-    _leap(mixture, saved[at:], streak, positive)
+    values, saved = factors.values, factors.values.copy()
+    objective, streak = math.inf, 0
+    for n_iter in range(1, max_iter + 1):
+        if streak > 0:
+            _leap(values, saved, (streak - 1) / (streak + 2), positive)
+        trial = step(streak > 0)
+        settled = abs(objective - trial) <= tol * trial + noise
+        if trial <= objective or streak == 0:
+            objective, streak = trial, streak + 1
+        else:
+            values[:], streak = saved, 0
+        if settled:
+            return Outcome(objective, n_iter, True)
+    return Outcome(objective, max_iter, False)
 
 
 @compiled
-def _leap(factor: Floats, saved: Floats, streak: int, positive: bool) -> int:
-    values, momentum = factor.reshape(-1), (streak - 1) / (streak + 2)
+def _leap(values: Floats, saved: Floats, momentum: float, positive: bool) -> None:
+    """Save the values v, and go on to v + momentum · (v − those saved before)."""
     for j in range(len(values)):
-        now = values[j] if streak else saved[j]
+        now = values[j]
         ahead = now + momentum * (now - saved[j])
         values[j], saved[j] = max(ahead, LEAST_SHARE * now) if positive else ahead, now
-    return len(values)

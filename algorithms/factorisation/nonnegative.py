@@ -6,14 +6,23 @@ k-means with the one-hot memberships relaxed.
 
 import math
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.fit import Fit, Floats
 from algorithms.core.seeding import Init, starts
-from algorithms.factorisation.clusters import factorise, require_non_negative
-from algorithms.factorisation.least_squares import descend
-from algorithms.factorisation.momentum import NO_ROWS
+from algorithms.factorisation.clusters import (
+    LeastSquaresTerms,
+    as_fit,
+    inverse_lengths,
+    require_non_negative,
+    unit_of,
+)
+from algorithms.factorisation.least_squares import least_squares
+from algorithms.kernel_methods.gram import Expansion
+from algorithms.kernel_methods.input_space import nearest_partitions
+from algorithms.kernels import Linear
 
 
 @checked
@@ -27,13 +36,33 @@ def nmf(
     tol: NonNegative = 1e-6,
     rng: Rng = None,
 ) -> Fit:
-    """NMF: minimise ‖X − WH‖² over W, H ≥ 0. Needs non-negative data.
+    """NMF: minimise ‖X − WH‖² over W, H ≥ 0.
 
-    Centres are membership-weighted means. A start ends when the objective falls by at most the share ``tol``.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+        No value may be negative.
+    n_clusters : int
+    init, n_init, max_iter, rng
+        As in `kmeans`. Each start is a partition by the nearest starting centre.
+    tol : float
+        A fit ends when a step lowers the objective by at most this share.
+
+    Returns
+    -------
+    Fit
+        Memberships are the shares of a point's terms ‖wᵢHᵢ‖, and centres are membership-weighted means.
+        ``predict`` finds a new point's w with H fixed. A point that no term explains has the label -1.
+
+    Examples
+    --------
+    >>> fit = nmf([[1, 0], [9, 1], [0, 2], [1, 8]], 2, init=[[1, 0], [0, 1]])
+    >>> fit.predict([[50, 2], [0, 1]])
+    array([0, 1])
     """
     points = as_points(X)
     require_non_negative(points, "nmf")
-    return _fit(points, starts(points, n_clusters, init, n_init, rng), 0.0, max_iter, tol)
+    return _fit(points, starts(points, n_clusters, init, n_init, rng, bounded=False), 0.0, max_iter, tol)
 
 
 @checked
@@ -49,12 +78,38 @@ def semi_nmf(
 ) -> Fit:
     """Semi-NMF: minimise ‖X − WH‖² over W ≥ 0, for data of any sign.
 
-    Centres are membership-weighted means. A start ends when the objective falls by at most the share ``tol``.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    init, n_init, max_iter, rng
+        As in `kmeans`. Each start is a partition by the nearest starting centre.
+    tol : float
+        A fit ends when a step lowers the objective by at most this share.
+
+    Returns
+    -------
+    Fit
+        Memberships are the shares of a point's terms ‖wᵢHᵢ‖, and centres are membership-weighted means.
+        ``predict`` finds a new point's w with H fixed. A point that no term explains has the label -1.
+
+    Examples
+    --------
+    >>> fit = semi_nmf([[1, 0], [9, 1], [0, 2], [1, 8]], 2, init=[[1, 0], [0, 1]])
+    >>> fit.predict([[50, 2], [0, 1]])
+    array([0, 1])
     """
     points = as_points(X)
-    return _fit(points, starts(points, n_clusters, init, n_init, rng), -math.inf, max_iter, tol)
+    return _fit(
+        points, starts(points, n_clusters, init, n_init, rng, bounded=False), -math.inf, max_iter, tol
+    )
 
 
 def _fit(X: Floats, seeds: Floats, lowest: float, max_iter: int, tol: float) -> Fit:
-    settings = lowest, NO_ROWS, NO_ROWS, int(max_iter), float(tol)
-    return factorise(X, seeds, lambda blocks, basis, _: descend(blocks, basis, *settings))
+    unit, partitions = unit_of(X), nearest_partitions(X, seeds)
+    factors, outcome, start = least_squares(X / unit, partitions, seeds.shape[1], lowest, max_iter, tol)
+    basis = factors.H * inverse_lengths(factors.H)
+    terms = LeastSquaresTerms(Expansion(Linear(), basis, np.eye(len(basis))), basis @ basis.T, seeds[start])
+    return as_fit(
+        X, terms, outcome._replace(objective=outcome.objective * unit**2), partitions[start], Linear(), "mean"
+    )

@@ -4,24 +4,38 @@ It minimises Σ x log(x/m) − x + m for the model m = WH. The updates are Lee a
 they multiply W by RHᵀ and H by WᵀR, each normalised.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import transposed
+from algorithms.core.distances import cluster_means, transposed
 from algorithms.core.elementary import log
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.products import add_products, combine
 from algorithms.core.seeding import Init, starts
-from algorithms.factorisation.clusters import factorise, require_non_negative
-from algorithms.factorisation.momentum import leap, room_for
+from algorithms.core.threads import matmul
+from algorithms.factorisation.blocks import add_inner_products, from_blocks, over_blocks, to_blocks
+from algorithms.factorisation.clusters import (
+    NO_ROWS,
+    as_fit,
+    best_descent,
+    coefficients_near_start,
+    require_non_negative,
+    unit_of,
+)
+from algorithms.factorisation.momentum import Factors, Outcome, descend
+from algorithms.kernel_methods.input_space import nearest_partitions, one_hot
+from algorithms.kernel_methods.small_matrices import multiply_into
+from algorithms.kernels import Linear
 
 BACKGROUND = 0.05  # mixed into a start, since a multiplicative update never leaves 0
 # A coefficient near 0 would take thousands of steps to grow. It grows as if it had this share of its point's
 # total as well (after Lin, 2007).
 REVIVAL = 0.1
 FLOOR = 1e-60  # keeps the factors away from 0/0 and from slow denormals
+FOLDING_STEPS = 30  # updates of a point's coefficients under fixed topics
 
 
 @checked
@@ -35,85 +49,131 @@ def plsa(
     tol: NonNegative = 1e-5,
     rng: Rng = None,
 ) -> Fit:
-    """PLSA: minimise the Kullback-Leibler divergence of WH from X over W, H ≥ 0. Needs non-negative data.
+    """PLSA: minimise the Kullback-Leibler divergence of WH from X over W, H ≥ 0.
 
-    A point's memberships are its topic probabilities, and centres are membership-weighted means. A start ends
-    when the objective falls by at most the share ``tol``.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+        No value may be negative.
+    n_clusters : int
+    init, n_init, max_iter, rng
+        As in `kmeans`. Each start is a partition by the nearest starting centre.
+    tol : float
+        A fit ends when a step lowers the objective by at most this share.
+
+    Returns
+    -------
+    Fit
+        A point's memberships are its topic probabilities, and centres are membership-weighted means.
+        ``predict`` finds a new point's probabilities with the topics fixed. A row of zeros has the label -1.
+
+    Examples
+    --------
+    >>> fit = plsa([[1, 0], [9, 1], [0, 2], [1, 8]], 2, init=[[1, 0], [0, 1]])
+    >>> fit.predict([[50, 2], [0, 1]])
+    array([0, 1])
     """
     points = as_points(X)
     require_non_negative(points, "plsa")
+    seeds = starts(points, n_clusters, init, n_init, rng, bounded=False)
+    unit, partitions = unit_of(points), nearest_partitions(points, seeds)
+    counts = points / unit
+    blocks, noise = to_blocks(counts.T), 1e-12 * counts.sum()
 
-    def solve(blocks: Floats, basis: Floats, _: Labels) -> tuple[float, int, bool]:
-        blocks[:, points.shape[1] :] += BACKGROUND
-        basis += BACKGROUND * basis.mean(axis=0) + FLOOR
-        return _descend(blocks, basis, int(max_iter), float(tol))
+    def begin(partition: Labels) -> Factors:
+        means = np.empty((n_clusters, counts.shape[1]))
+        cluster_means(counts, partition, means)
+        W = to_blocks(one_hot(partition, n_clusters) + BACKGROUND) + FLOOR
+        return Factors(W, means + BACKGROUND * means.mean(axis=0) + FLOOR, NO_ROWS)
 
-    return factorise(points, starts(points, n_clusters, init, n_init, rng), solve, norm=1)
+    def solve(factors: Factors, max_iter: int, tol: float) -> Outcome:
+        def step(bold: bool) -> float:
+            sums = over_blocks(_step, blocks, factors.W, factors.H, REVIVAL if bold else 0.0)
+            gains, usage, divergence = sums[0] if len(sums) == 1 else map(sum, zip(*sums, strict=True))
+            return max(float(divergence + _update_topics(factors.H, gains, usage)), 0.0)
 
+        return descend(step, factors, max_iter, tol, noise, positive=True)
 
-@compiled
-def _descend(blocks: Floats, basis: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
-    no_mixture = np.empty((0, 0))
-    saved, streak = room_for(blocks, basis, no_mixture), 0
-    n_iter, objective = 0, np.inf
-    while True:
-        _step(blocks, basis, REVIVAL if streak else 0.0)  # a plain step never raises the objective
-        trial, mass = _divergence(blocks, basis)
-        settled = abs(objective - trial) <= tol * trial + 1e-12 * mass
-        streak = streak + 1 if trial <= objective or streak == 0 else 0
-        n_iter, objective = n_iter + 1, trial if streak else objective
-        if settled or n_iter == max_iter:
-            leap(blocks, basis, no_mixture, saved, min(streak, 1), True)
-            return objective, n_iter, settled
-        leap(blocks, basis, no_mixture, saved, streak, True)
+    work = n_clusters * blocks.size
+    factors, outcome, start = best_descent(begin, solve, None, partitions, work, max_iter, tol)
+    terms = partial(_probabilities, factors.H / factors.H.sum(axis=1, keepdims=True), seeds[start])
+    outcome = outcome._replace(objective=outcome.objective * unit)
+    return as_fit(points, terms, outcome, partitions[start], Linear(), "mean")
 
 
-@compiled
-def _step(blocks: Floats, basis: Floats, revival: float) -> None:
-    (n_clusters, n_features), width = basis.shape, blocks.shape[2]
-    loadings, ratios, factor = transposed(basis), np.empty((n_features, width)), np.empty(width)
-    gains, usage = np.zeros(basis.shape), np.zeros(n_clusters)
-    shares, boost = np.full(n_clusters, revival), np.empty(width)
-    for b in range(len(blocks)):
-        block = blocks[b]
-        combine(shares, block[n_features:], boost)
-        _write_ratios(block, loadings, ratios)
-        for i in range(n_clusters):
-            combine(basis[i], ratios, factor)
-            inverse, used = 1 / basis[i].sum(), 0.0
-            for j in range(width):
-                growth = factor[j] * inverse
-                coefficient = max(block[n_features + i, j] * growth + boost[j] * max(growth - 1, 0.0), FLOOR)
-                block[n_features + i, j] = coefficient
-                used += coefficient
-            usage[i] += used
-        _write_ratios(block, loadings, ratios)
-        for i in range(n_clusters):
-            add_products(ratios, block[n_features + i], gains[i])
-    for i in range(n_clusters):
-        for f in range(n_features):
-            basis[i, f] = max(basis[i, f] * gains[i, f] / usage[i], FLOOR)
+def _probabilities(topics: Floats, seeds: Floats, X: Floats) -> Floats:
+    """(n_clusters, n): each point's mixture of the topics, whose rows sum to 1.
+
+    It starts from the least χ² distance, which is the divergence to second order, so few updates are needed.
+    """
+    require_non_negative(X, "plsa")
+    totals = X.sum(axis=1)
+    shares = X.T / np.where(totals > 0, totals, np.inf)
+    weighted = topics / np.maximum(topics.mean(axis=0), 1e-12)
+    nearest = coefficients_near_start(weighted @ topics.T, matmul(weighted, shares), X, seeds)
+    W = to_blocks(nearest) + 1e-3 / len(topics)
+    over_blocks(_fold_in, to_blocks(shares), W, topics)
+    return from_blocks(W, len(X))
 
 
 @compiled
-def _write_ratios(block: Floats, loadings: Floats, ratios: Floats) -> None:
-    coefficients = block[len(loadings) :]
-    for f in range(len(loadings)):
-        combine(loadings[f], coefficients, ratios[f])
-        for j in range(ratios.shape[1]):
-            ratios[f, j] = block[f, j] / ratios[f, j]
+def _fold_in(X: Floats, W: Floats, H: Floats) -> None:
+    loadings, R = transposed(H), np.empty(X.shape[1:])
+    for b in range(len(X)):
+        for step in range(FOLDING_STEPS):
+            _update_coefficients(X[b], W[b], H, loadings, R, REVIVAL if step < FOLDING_STEPS - 5 else 0.0)
 
 
 @compiled
-def _divergence(blocks: Floats, basis: Floats) -> tuple[float, float]:
-    """Σ x log(x/m) − x + m for the model m = WH, and Σ x."""
-    loadings, model = transposed(basis), np.empty(blocks.shape[2])
-    total = mass = 0.0
-    for b in range(len(blocks)):
-        for f in range(len(loadings)):
-            combine(loadings[f], blocks[b, len(loadings) :], model)
-            for j in range(len(model)):
-                x = blocks[b, f, j]
-                total += x * log(max(x, FLOOR) / model[j]) + (model[j] - x)
-                mass += x
-    return max(total, 0.0), mass
+def _step(X: Floats, W: Floats, H: Floats, revival: float) -> tuple[Floats, Floats, float]:
+    """Update W. Returns WᵀR, the sums of W's columns, and Σ x log(x/m) − x + m."""
+    gains, usage, divergence = np.zeros(H.shape), np.zeros(len(H)), 0.0
+    loadings, R = transposed(H), np.empty(X.shape[1:])
+    for b in range(len(X)):
+        _update_coefficients(X[b], W[b], H, loadings, R, revival)
+        multiply_into(loadings, W[b], R)
+        for f in range(len(R)):
+            for j in range(R.shape[1]):
+                x, model = X[b, f, j], R[f, j]
+                R[f, j] = x / model
+                divergence += x * log(max(R[f, j], FLOOR)) + (model - x)
+        add_inner_products(W[b], R, gains)
+        for i in range(len(H)):
+            for j in range(R.shape[1]):
+                usage[i] += W[b, i, j]
+    return gains, usage, divergence
+
+
+@compiled
+def _update_coefficients(
+    X: Floats, W: Floats, H: Floats, loadings: Floats, R: Floats, revival: float
+) -> None:
+    """Wⱼᵢ ← Wⱼᵢ · (RHᵀ)ⱼᵢ / Σ Hᵢ, for one block. ``loadings`` is Hᵀ, and R is scratch."""
+    boost, gains = np.zeros(W.shape[1]), np.empty(W.shape)
+    multiply_into(loadings, W, R)
+    for f in range(len(R)):
+        for j in range(R.shape[1]):
+            R[f, j] = X[f, j] / R[f, j]
+    for i in range(len(W)):
+        for j in range(len(boost)):
+            boost[j] += revival * W[i, j]
+    multiply_into(H, R, gains)
+    for i in range(len(W)):
+        mass = 0.0
+        for f in range(len(R)):
+            mass += H[i, f]
+        for j in range(len(boost)):
+            growth = gains[i, j] * (1 / mass)
+            W[i, j] = max(W[i, j] * growth + boost[j] * max(growth - 1, 0.0), FLOOR)
+
+
+@compiled
+def _update_topics(H: Floats, gains: Floats, usage: Floats) -> float:
+    """H ← H ∘ WᵀR / usage. Returns the change of the divergence's upper bound, which this minimises."""
+    change = 0.0
+    for i in range(len(H)):
+        for f in range(H.shape[1]):
+            old = H[i, f]
+            H[i, f] = max(old * gains[i, f] / usage[i], FLOOR)
+            change += usage[i] * (H[i, f] - old) - old * gains[i, f] * log(H[i, f] / old)
+    return change

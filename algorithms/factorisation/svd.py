@@ -3,15 +3,18 @@
 It minimises Σⱼ minᵢ ‖Vᵀ(xⱼ − vᵢ)‖², where V holds the leading principal directions.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.centroid.lloyd import kmeans
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
-from algorithms.core.distances import cluster_means
-from algorithms.core.fit import Fit
-from algorithms.core.scatter import leading_directions
+from algorithms.core.distances import cluster_means, nearest_centers
+from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, require_distinct, starts
+from algorithms.core.threads import matmul
+from algorithms.factorisation.subspace import leading_axes
 
 
 @checked
@@ -28,21 +31,44 @@ def svd_kmeans(
 ) -> Fit:
     """k-means on the leading singular directions of the centred data.
 
-    ``n_directions`` defaults to ``n_clusters``. Centres are the clusters' means in all features, and
-    ``objective`` is that of k-means on the projected points.
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+    n_clusters : int
+    n_directions : int or None
+        How many directions are kept. None means ``n_clusters``.
+    init, n_init, max_iter, tol, rng
+        As in `kmeans`.
+
+    Returns
+    -------
+    Fit
+        Centres are the clusters' means in all features. ``objective`` and ``predict`` are those of k-means on
+        the projected points.
+
+    Examples
+    --------
+    >>> fit = svd_kmeans([[8, 0], [9, 1], [0, 2], [1, 3]], 2, init=[[8, 0], [0, 2]])
+    >>> fit.predict([[50, 2], [0, 1]])
+    array([0, 1])
     """
     points = as_points(X)
     mean = np.empty((1, points.shape[1]))
     cluster_means(points, np.zeros(len(points), np.int64), mean)
     centred = points - mean
-    directions = leading_directions(centred, n_directions or n_clusters)
-    projected = centred @ directions
+    axes = leading_axes(centred, n_directions or n_clusters)
+    projected = matmul(centred, axes.T)
     if isinstance(init, str):
         require_distinct(points, n_clusters)
     else:
-        init = (starts(points, n_clusters, init, 1, rng)[0] - mean) @ directions
-    require_distinct(projected, n_clusters, f" on {directions.shape[1]} singular directions")
+        init = (starts(points, n_clusters, init, 1, rng)[0] - mean) @ axes.T
+    require_distinct(projected, n_clusters, f" on {len(axes)} singular directions")
     fit = kmeans(projected, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
-    centers = mean + fit.centers @ directions.T
+    centers = mean + fit.centers @ axes
     cluster_means(points, np.asarray(fit.labels), centers)
-    return Fit(centers, fit.labels, objective=fit.objective, n_iter=fit.n_iter, converged=fit.converged)
+    rule = partial(_nearest_projected, mean, axes, fit.centers)
+    return Fit(centers, fit.labels, None, fit.objective, fit.n_iter, fit.converged, rule=rule)
+
+
+def _nearest_projected(mean: Floats, axes: Floats, centers: Floats, X: Floats) -> Labels:
+    return nearest_centers(matmul(X - mean, axes.T), centers)[0]

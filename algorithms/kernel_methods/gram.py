@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.radius import probes, radius_among
 from algorithms.core.sharing import shared
 from algorithms.core.threads import PIECE_OF_WORK, matmul, over_rows
+from algorithms.kernel_methods.small_matrices import fill_inner_products
 from algorithms.kernels import Custom, Kernel, Linear, as_kernel
 
 FEW_ROWS = 30  # up to here BLAS, which repacks K for each product, takes 1.5 to 5 times as long as a loop
@@ -77,9 +77,9 @@ class Matrix:
             return matmul(rows, K)
         out, work = np.empty(rows.shape), len(rows) * K.size / 4
         if work < PIECE_OF_WORK:  # solvers call this thousands of times on small samples
-            _thin_product(rows, K, out, 0, len(K))
+            fill_inner_products(rows, K, out, 0, len(K))
         else:
-            over_rows(partial(_thin_product, rows, K, out), len(K), work)
+            over_rows(partial(fill_inner_products, rows, K, out), len(K), work)
         return out
 
 
@@ -106,7 +106,8 @@ class Factor:
 
     def times(self, rows: Floats) -> Floats:
         """rows · FFᵀ."""
-        return matmul(matmul(rows, self.features), self.features.T)
+        F = self.features
+        return rows @ F @ F.T if len(rows) * F.size < PIECE_OF_WORK else matmul(matmul(rows, F), F.T)
 
     def expansion(self, vectors: Floats) -> Expansion:
         """The vectors with these coordinates in the subspace."""
@@ -202,23 +203,3 @@ def peak_bytes(n_points: int, n_features: int, n_clusters: int, options: Mapping
         return 8.0 * (floats + n_points**2 * (3 if isinstance(kernel, Custom) else 1))
     landmarks = min(n_points, LANDMARKS_PER_RANK * rank)
     return 8.0 * (floats + n_points * min(rank, n_points) + 5 * landmarks**2 + 3 * BLOCK_VALUES)
-
-
-@compiled
-def _thin_product(rows: Floats, K: Floats, out: Floats, begin: int, end: int) -> None:
-    """out[a, i] = Σₜ rows[a, t] · K[i, t], for i from ``begin`` to ``end``.
-
-    Three rows meet three of K at a time, so that six loads serve nine sums. A short group repeats a row.
-    """
-    for i in range(begin, end, 3):
-        j, k = min(i + 1, end - 1), min(i + 2, end - 1)
-        for a in range(0, len(rows), 3):
-            b, c = min(a + 1, len(rows) - 1), min(a + 2, len(rows) - 1)
-            ai = aj = ak = bi = bj = bk = ci = cj = ck = 0.0
-            for t in range(len(K)):
-                ai, aj, ak = ai + rows[a, t] * K[i, t], aj + rows[a, t] * K[j, t], ak + rows[a, t] * K[k, t]
-                bi, bj, bk = bi + rows[b, t] * K[i, t], bj + rows[b, t] * K[j, t], bk + rows[b, t] * K[k, t]
-                ci, cj, ck = ci + rows[c, t] * K[i, t], cj + rows[c, t] * K[j, t], ck + rows[c, t] * K[k, t]
-            out[a, i], out[a, j], out[a, k] = ai, aj, ak
-            out[b, i], out[b, j], out[b, k] = bi, bj, bk
-            out[c, i], out[c, j], out[c, k] = ci, cj, ck

@@ -2,6 +2,7 @@
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
+from algorithms.core.products import combine
 
 
 @compiled
@@ -16,16 +17,30 @@ def fill_overlaps(H: Floats, S: Floats) -> None:
 
 
 @compiled
+def fill_inner_products(A: Floats, B: Floats, out: Floats, begin: int, end: int) -> None:
+    """out[a, i] = Σₜ A[a, t] · B[i, t], for i from ``begin`` to ``end``.
+
+    Three rows of A meet three of B at a time, so that six loads serve nine sums. A short group repeats a row.
+    """
+    for i in range(begin, end, 3):
+        j, k = min(i + 1, end - 1), min(i + 2, end - 1)
+        for a in range(0, len(A), 3):
+            b, c = min(a + 1, len(A) - 1), min(a + 2, len(A) - 1)
+            ai = aj = ak = bi = bj = bk = ci = cj = ck = 0.0
+            for t in range(A.shape[1]):
+                ai, aj, ak = ai + A[a, t] * B[i, t], aj + A[a, t] * B[j, t], ak + A[a, t] * B[k, t]
+                bi, bj, bk = bi + A[b, t] * B[i, t], bj + A[b, t] * B[j, t], bk + A[b, t] * B[k, t]
+                ci, cj, ck = ci + A[c, t] * B[i, t], cj + A[c, t] * B[j, t], ck + A[c, t] * B[k, t]
+            out[a, i], out[a, j], out[a, k] = ai, aj, ak
+            out[b, i], out[b, j], out[b, k] = bi, bj, bk
+            out[c, i], out[c, j], out[c, k] = ci, cj, ck
+
+
+@compiled
 def multiply_into(A: Floats, B: Floats, out: Floats) -> None:
     """out = AB, for a small A."""
     for a in range(len(A)):
-        weight = A[a, 0]
-        for j in range(B.shape[1]):
-            out[a, j] = weight * B[0, j]
-        for b in range(1, len(B)):
-            weight = A[a, b]
-            for j in range(B.shape[1]):
-                out[a, j] += weight * B[b, j]
+        combine(A[a], B, out[a])
 
 
 @compiled
