@@ -112,8 +112,15 @@ def status(
 def plot(
     store: StorePath,
     kind: Annotated[
-        str, Argument(metavar="KIND", help="Such as bias, heatmap, sample or breakdown; see sweep list.")
-    ],
+        str | None, Argument(metavar="[KIND]", help="Such as curves, tuned, boxes or sample; see sweep list.")
+    ] = None,
+    x: Annotated[str | None, Option("--x", "-x", metavar="AXIS", help="The axis along x.")] = None,
+    y: Annotated[
+        str | None, Option("--y", "-y", metavar="VARIABLE", help="The variable on y, or several with commas.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="VARIABLE", help="The score that chooses settings and ranks.")
+    ] = None,
     sel: Annotated[
         list[str] | None,
         Option(metavar="DIM=VALUE", help="Keep one value, or several with commas. Repeatable."),
@@ -121,9 +128,9 @@ def plot(
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="PNG, PDF or SVG.")] = None,
 ) -> None:
     """Draw a figure from a store."""
-    from sweep.cli.outputs import write_plot
+    from sweep.cli.plotting import write_plot
 
-    write_plot(store, kind, sel or [], output)
+    write_plot(store, kind, sel or [], output, x=x, y=y, by=by)
 
 
 @app.command()

@@ -1,10 +1,9 @@
-"""``sweep plot``, ``report`` and ``export``: files made from a store alone."""
+"""``sweep report`` and ``export``: files made from a store alone."""
 
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sweep.engine.store.folders import Folder, LocalFolder, open_folder
-from sweep.errors import SweepError
 
 
 def beside(folder: Folder, ending: str) -> Path:
@@ -14,25 +13,6 @@ def beside(folder: Folder, ending: str) -> Path:
     shown = Path(folder.shown).expanduser()
     store = shown if shown.name not in ("", "..") else shown.resolve()
     return store.with_name(store.name.removesuffix(".zarr") + ending)
-
-
-def write_plot(store: str, kind: str, selections: list[str], output: Path | None) -> None:
-    from sweep import plot
-
-    selection: dict[str, list[str]] = {}
-    cubes = _load(store)
-    for given in selections:
-        dim, equals, values = (part.strip() for part in given.partition("="))
-        if not (dim and equals and values):
-            raise SweepError(f"--sel {given}: write DIM=VALUE, as in --sel dataset=iris.")
-        labels = {*cubes.children, *(str(v) for c in cubes.leaves if dim in c.coords for v in c[dim].values)}
-        selection.setdefault(dim, []).extend(
-            [values] if values in labels else map(str.strip, values.split(","))
-        )
-    figure = plot.draw(cubes, kind, selection)
-    path = _prepared(output or beside(open_folder(store), "-figures") / f"{kind}.png")
-    plot.save(figure, path)
-    print(path)
 
 
 def write_page(store: str, output: Path | None) -> None:

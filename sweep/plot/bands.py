@@ -1,8 +1,9 @@
 """Draw means over repeats as lines with uncertainty bands, and mark the fits that are missing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,12 +13,20 @@ from matplotlib.figure import Figure
 from sweep.analysis.blocks import Array
 from sweep.analysis.cubes import Methods
 from sweep.plot.looks import PALETTE, Look, setting_looks
-from sweep.plot.panels import Panel, settings_of
-from sweep.plot.scales import fit_scale, plain_ticks
+from sweep.plot.panels import Panel, settings_of, values_of
+from sweep.plot.scales import fit_scale, name_ticks, number_ticks, plain_ticks
 from sweep.plot.sheet import LINE, PANEL, Ax, Key, add_legends, agree, finish, label_axes, open_sheet
-from sweep.plot.words import EPSILON_LABEL, method_at, missing_fits, phrase
+from sweep.plot.variables import (
+    BOUNDED,
+    are_functions,
+    are_numbers,
+    axis_label,
+    axis_values,
+    has_axis,
+    long_name,
+)
+from sweep.plot.words import method_at, missing_fits, phrase
 
-X_LABELS = {"epsilon": EPSILON_LABEL, "distance": "outlier distance (RMS radii)"}
 ENTRY_HEIGHT, LETTER_WIDTH = 0.17, 0.057  # inches of legend
 MOST_WIDTH = 13.5  # inches: the text of a wider figure is too small once that is fitted to a page
 
@@ -34,42 +43,61 @@ class Curve:
 
 def draw_panels(
     methods: Methods,
-    results: Methods,
+    results: Methods | Callable[[str, str], xr.Dataset],
     panels: list[Panel],
     x: str,
     log: bool | None,
     ax: Ax,
     notes: list[str],
 ) -> Figure:
-    first = next(iter(results.values()))
+    """``results`` holds each method's summary over repeats, or makes it from a label and a variable."""
+    places = axis_values(methods, x)
+    groups = [curves_in(panel, methods, results, x, places) for panel in panels]
+    first = groups[0][0].summary
     # A sensitivity curve is taken at one ε, which only the analysis knows.
     taken_at = {"epsilon": first["epsilon"].item()} if "n_outliers" in first else {}
-    groups = [curves_in(panel, methods, results) for panel in panels]
     keys = [{curve.text: curve.look for curve in group if curve.text} for group in groups]
     growth = min(max(1, ENTRY_HEIGHT * max(map(len, keys)) / PANEL[1]), 2)
     size = (PANEL[0] * growth, PANEL[1] * growth)
     sheet = open_sheet([{**panel.values, **taken_at} for panel in panels], ax, size, most_columns(size, keys))
-    datasets = [panel.values.get("dataset") for panel in panels]
-    for axes, group, dataset in zip(sheet.axes, groups, datasets, strict=True):
-        # Panels of one dataset have the same units, and so the same scale.
+    for axes, panel, group in zip(sheet.axes, panels, groups, strict=True):
         alike = [
-            curve for other, its in zip(groups, datasets, strict=True) if its == dataset for curve in other
+            c for other, its in zip(groups, panels, strict=True) if its.units == panel.units for c in other
         ]
-        fit_scale(axes.yaxis, joined(alike, "mean"), joined(alike, "low", "high"), log)
-        if x == "distance":
-            fit_scale(axes.xaxis, joined(alike, x), np.empty(0), log=True)
-        else:
-            plain_ticks(axes.xaxis)
-        for curve in group:
-            draw_curve(axes, joined([curve], x), curve, opacity=min(0.15, 0.8 / len(group)))
+        log_y = False if log is None and panel.variable in BOUNDED else log
+        fit_scale(axes.yaxis, joined(alike, "mean"), joined(alike, "low", "high"), log_y)
+        scale_x(axes, x, places, size[0], is_study=not are_functions(methods))
+        for index, curve in enumerate(group):
+            if are_numbers(places):
+                draw_curve(axes, joined([curve], x), curve, opacity=min(0.15, 0.8 / len(group)))
+            else:
+                shift = min(0.12, 0.6 / len(group)) * (index - (len(group) - 1) / 2)
+                names = [str(place) for place in places]
+                at = [names.index(str(value)) for value in values_of(curve.summary, x)]
+                draw_curve(axes, np.array(at) + shift, curve, opacity=None)
         axes.grid(axis="y", color="0.92", linewidth=0.6)
         axes.set_axisbelow(True)
-        label_axes(axes, X_LABELS[x], first["mean"].attrs["long_name"])
+        quantity = group[0].summary["mean"].attrs["long_name"]
+        if panel.variable:
+            quantity = f"mean {long_name(methods, panel.variable)}"
+        label_axes(axes, axis_label(methods, x), quantity)
     add_legends(sheet, keys)
     if any(np.isfinite(joined(group, "low")).any() for group in groups):
-        notes = [*notes, f"Bands are {first.attrs['level']:.0%} intervals over repeats."]
+        shape = "Bands" if are_numbers(places) else "Bars"
+        notes = [*notes, f"{shape} are {first.attrs['level']:.0%} intervals over repeats."]
     remarks = [missing_fits(curve.summary for curve in group) for group in groups]
     return finish(sheet, remarks, " ".join(dict.fromkeys(notes)))
+
+
+def scale_x(ax: Axes, x: str, places: list[Any], width: float, is_study: bool) -> None:
+    if not are_numbers(places):
+        name_ticks(ax, places, width)
+    elif is_study and x == "distance":
+        fit_scale(ax.xaxis, np.array(places, float), np.empty(0), log=True)
+    elif is_study and x == "epsilon":
+        plain_ticks(ax.xaxis)
+    else:
+        number_ticks(ax, places)
 
 
 def most_columns(size: tuple[float, float], keys: Sequence[Key]) -> int:
@@ -80,32 +108,55 @@ def most_columns(size: tuple[float, float], keys: Sequence[Key]) -> int:
     return min(max(1, int(fitting)), 3)
 
 
-def curves_in(panel: Panel, methods: Methods, results: Methods) -> list[Curve]:
+def curves_in(
+    panel: Panel,
+    methods: Methods,
+    results: Methods | Callable[[str, str], xr.Dataset],
+    x: str,
+    places: list[Any],
+) -> list[Curve]:
     curves = []
     for index, (label, pick) in enumerate(panel.picks.items()):
-        lines = settings_of(results[label].sel(pick))
+        result = results(label, panel.variable) if callable(results) else results[label]
+        if not has_axis(result, x):  # a method without the setting on x is a level line
+            result = result.expand_dims({x: places})
+        lines = settings_of(result.sel(pick))
         looks = setting_looks(methods[label], [setting for setting, _ in lines])
         # Methods that follow a far outlier have the same curve, so larger markers show those underneath.
         above = len(panel.picks) - 1 - index
-        nested = "distance" in results[label].coords and len(panel.picks) <= 5
-        size = {"markersize": LINE["markersize"] + 1.3 * above * nested}
+        nested = "distance" in result.coords and len(panel.picks) <= 5
+        size = {"markersize": LINE["markersize"] + (1.3 * above if nested else 0)}
         for (setting, summary), look in zip(lines, looks, strict=True):
             own = {axis: value for axis, value in setting.items() if axis not in panel.values}
             text = phrase(own) if "algorithm" in panel.values else method_at(label, own)
             curves.append(Curve(label, text, look | size, summary))
     if len(panel.picks) > len(PALETTE):  # colours repeat, so the legend runs in the order of the curves' ends
         curves.sort(key=lambda curve: -np.nan_to_num(joined([curve], "mean")[-1]))
-    return curves
+    # A variable may be undefined for a method, as the covariance error is for k-means.
+    return [curve for curve in curves if not is_undefined(curve)] or curves
 
 
-def draw_curve(ax: Axes, x: Array, curve: Curve, opacity: float) -> None:
+def is_undefined(curve: Curve) -> bool:
+    return bool(
+        np.isnan(joined([curve], "mean")).all() and not joined([curve], "n_failed", "n_pending").any()
+    )
+
+
+def draw_curve(ax: Axes, x: Array, curve: Curve, opacity: float | None) -> None:
+    """``opacity`` is the band's. Without it the points stand apart, each with a bar, as names on x need."""
     mean, low, high = (joined([curve], name) for name in ("mean", "low", "high"))
     low = np.maximum(low, ax.get_ylim()[0])  # an interval may pass below 0, which a log scale cannot place
     known, colour = np.isfinite(mean), curve.look["color"]
-    ax.plot(x, mean, label=curve.text or curve.label, markevery=1 + known.sum() // 16, **(LINE | curve.look))
-    ax.fill_between(x, low, high, color=colour, alpha=opacity, linewidth=0)
-    beside = np.pad(np.isfinite(low), 1)
-    if (lone := beside[1:-1] & ~beside[:-2] & ~beside[2:]).any():  # a band needs two points
+    look, lone = LINE | curve.look, np.isfinite(low)
+    if opacity is None:
+        look |= {"linestyle": "", "marker": look["marker"] or "o"}
+    else:
+        look["markevery"] = 1 + known.sum() // 16
+        ax.fill_between(x, low, high, color=colour, alpha=opacity, linewidth=0)
+        beside = np.pad(lone, 1)
+        lone = lone & ~beside[:-2] & ~beside[2:]  # a band needs two points
+    ax.plot(x, mean, label=curve.text or curve.label, **look)
+    if lone.any():
         ax.vlines(x[lone], low[lone], high[lone], color=colour, alpha=0.5)
     # A point that rests on fewer repeats than the others is marked; one with none moves to the frame.
     for name, marker, edge in (("n_failed", "x", 0.98), ("n_pending", "o", 0.02)):

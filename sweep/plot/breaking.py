@@ -11,7 +11,7 @@ from sweep.plot.looks import Look, method_look
 from sweep.plot.panels import MAX_PANELS, along_epsilon, by_sample, n_distinct, settings_of, values_of
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import TUNED_NOTE, at_tuned
+from sweep.plot.tuning import at_tuned, tuned_note
 from sweep.plot.words import LITERAL, method_at, missing_fits, number
 
 MAX_ROWS = 48
@@ -30,12 +30,14 @@ def breakdown_points(
     *,
     tolerance: float | None = None,
     tuned: bool | None = None,
+    by: str | None = None,
     ax: Ax = None,
     max_panels: int = MAX_PANELS,
 ) -> Figure:
     """The ε at which each method and setting breaks down, as ``sweep.breakdown`` finds it.
 
-    With ``tuned``, and by default where the rows would be too many, each method is at its best setting.
+    With ``tuned``, and by default where the rows would be too many, each method is at its best setting,
+    by the store's score or ``by``.
     """
     methods = along_epsilon(cubes)
     panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
@@ -43,7 +45,7 @@ def breakdown_points(
     if tuned is None:
         tuned = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > MAX_ROWS
     if tuned:
-        results = at_tuned(results, methods)
+        results = at_tuned(results, methods, by)
     tables = [
         [
             (label, *row)
@@ -78,8 +80,10 @@ def breakdown_points(
     level = next(iter(results.values())).attrs["level"]
     note = (
         f"A method breaks where its median bias first passes {limit}. Pale bars show where it is known to "
-        f"hold, and lines are {level:.0%} intervals over repeats. {TUNED_NOTE * tuned}"
+        f"hold, and lines are {level:.0%} intervals over repeats."
     )
+    if tuned:
+        note += f" {tuned_note(methods, by)}"
     return finish(sheet, [missing_fits(row for _, _, row in table) for table in tables], note)
 
 

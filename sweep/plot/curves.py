@@ -1,7 +1,7 @@
-"""Curves against the share of outliers or their distance, and which of them share a panel."""
+"""Curves against any axis, and which of them share a panel."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import xarray as xr
 from matplotlib.figure import Figure
@@ -9,23 +9,36 @@ from matplotlib.figure import Figure
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.cubes import Cubes, Methods, applies, setting_axes
 from sweep.analysis.influence import sensitivity_curve
+from sweep.errors import SweepError
 from sweep.plot.bands import draw_panels
 from sweep.plot.looks import FEW_SETTINGS
 from sweep.plot.panels import (
     MAX_PANELS,
     Panel,
     alone,
-    along_epsilon,
     at_most,
     by_sample,
+    by_variable,
     evenly,
+    experiments,
     family,
     having,
     methods_of,
     n_distinct,
 )
 from sweep.plot.sheet import Ax, room
-from sweep.plot.tuning import TUNED_NOTE, at_tuned
+from sweep.plot.tuning import at_best_setting, best_settings, tuned_note
+from sweep.plot.variables import (
+    ByDataset,
+    Variables,
+    against,
+    are_functions,
+    axis_values,
+    chosen_variables,
+    holding,
+    names_in,
+    varied_axis,
+)
 from sweep.plot.words import SYMBOLS
 
 Analysis = Callable[[xr.Dataset], xr.Dataset]
@@ -33,21 +46,65 @@ MAX_LINES = 16  # of one method in one panel
 MAX_MIXED_LINES = 10  # that differ in method, or in unrelated settings
 
 
-def bias_curves(
+def mean_curves(
     cubes: Cubes,
-    variable: str = "bias",
+    variable: Variables = None,
     *,
+    x: str | None = None,
+    by: str | None = None,
     log: bool | None = None,
     ax: Ax = None,
     max_panels: int = MAX_PANELS,
 ) -> Figure:
-    """Mean bias, or another ``variable``, against ε for every method and setting.
+    """The mean of any variable against any axis, for every method and setting.
 
-    The scale is logarithmic where the values span a wide range, unless ``log`` says otherwise.
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    variable : str or list of str, optional
+        On y, with a panel for each. By default it is each dataset's score, or what a function returned.
+    x : str, optional
+        An axis of the data or a setting. By default it is ε if that varies, or else the longest
+        numeric axis of the data or of the function.
+    by : str, optional
+        The score, in place of the store's.
+    log : bool, optional
+        Whether y is logarithmic. By default it is where the means span a wide range.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> mean_curves(cubes, "misclassified", x="n_points")  # doctest: +SKIP
     """
-    methods = along_epsilon(cubes, variable)
-    analyse = partial(bias_curve, variable=variable)
-    return every_setting(methods, analyse, "epsilon", ["epsilon"], log, ax, room(ax, max_panels))
+    methods, variables, x = chosen(methods_of(cubes), variable, x, by)
+    limit = room(ax, max_panels)
+    legible, panels, notes = setting_panels(methods, [x], limit)
+    summary = cache(lambda label, name: bias_curve(legible[label], name))
+    return draw_panels(legible, summary, by_variable(panels, legible, variables, limit), x, log, ax, notes)
+
+
+def bias_curves(
+    cubes: Cubes,
+    variable: Variables = None,
+    *,
+    x: str | None = None,
+    log: bool | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
+) -> Figure:
+    """Mean bias against ε, for every method and setting.
+
+    It is `mean_curves` with the bias as the default ``variable``, where the cubes have one.
+    """
+    methods = methods_of(cubes)
+    if not are_functions(methods):
+        variable = variable or "bias"
+    return mean_curves(methods, variable, x=x, log=log, ax=ax, max_panels=max_panels)
 
 
 def distance_curves(cubes: Cubes, *, ax: Ax = None, max_panels: int = MAX_PANELS) -> Figure:
@@ -69,19 +126,46 @@ def sensitivity_curves(
 
 
 def tuned_curves(
-    cubes: Cubes, *, log: bool | None = None, ax: Ax = None, max_panels: int = MAX_PANELS
+    cubes: Cubes,
+    variable: Variables = None,
+    *,
+    x: str | None = None,
+    by: str | None = None,
+    log: bool | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
 ) -> Figure:
-    """Mean bias against ε for all methods together, each at the setting that ``sweep.tune`` chooses."""
-    methods = along_epsilon(cubes)
-    panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
-    results = at_tuned({label: bias_curve(cube) for label, cube in methods.items()}, methods)
-    return draw_panels(methods, results, panels, "epsilon", log, ax, [TUNED_NOTE])
+    """The score against ε for all methods together, each at the setting that the ranking chooses.
+
+    The parameters are those of `mean_curves`. ``by`` chooses the settings, whatever ``variable`` is on y.
+    """
+    whole = experiments(cubes)
+    methods, variables, x = chosen(whole, variable, x, by)
+    limit = room(ax, max_panels)
+    panels = by_variable(by_sample(methods, [x], limit), methods, variables, limit)
+    best = best_settings(whole, by)
+    summary = cache(lambda label, name: at_best_setting(bias_curve(methods[label], name), best.get(label)))
+    return draw_panels(methods, summary, panels, x, log, ax, [tuned_note(whole, by)] if best else [])
+
+
+def chosen(
+    methods: Methods, variable: Variables, x: str | None, by: str | None
+) -> tuple[Methods, ByDataset, str]:
+    """The cubes to draw, the variables on y and the axis on x."""
+    variables = chosen_variables(methods, variable, by)
+    names = names_in(variables)
+    x = x or varied_axis(methods, names)
+    if x is None and not are_functions(methods):
+        x = "epsilon" if axis_values(methods, "epsilon") else "dataset"
+    if x is None:
+        raise SweepError("Curves need an axis with several values. The kind 'boxes' needs none.")
+    return holding(against(methods, x, names), names, x), variables, x
 
 
 def placed_by_distance(cubes: Cubes) -> Methods:
     """The cubes that have a distance, without the contamination models that ignore it."""
     methods = having(
-        methods_of(cubes),
+        experiments(cubes),
         lambda cube: "distance" in cube.coords and applies(cube, "distance").any(),
         "outliers placed by 'distance', as the contamination 'point' does",
     )
@@ -95,6 +179,15 @@ def placed_by_distance(cubes: Cubes) -> Methods:
 def every_setting(
     methods: Methods, analyse: Analysis, x: str, plotted: Sequence[str], log: bool | None, ax: Ax, limit: int
 ) -> Figure:
+    legible, panels, notes = setting_panels(methods, plotted, limit)
+    results = {label: analyse(cube) for label, cube in legible.items()}
+    return draw_panels(legible, results, panels, x, log, ax, notes)
+
+
+def setting_panels(
+    methods: Methods, plotted: Sequence[str], limit: int
+) -> tuple[Methods, list[Panel], list[str]]:
+    """The cubes thinned to what a reader can tell apart, their panels, and notes on what is left out."""
     inner = {label: line_axes(cube) for label, cube in methods.items()}
     legible = {label: thinned(cube, inner[label]) for label, cube in methods.items()}
     notes = [
@@ -108,13 +201,12 @@ def every_setting(
     for panel in by_sample(legible, plotted, limit):
         few = {label: pick for label, pick in panel.picks.items() if counts[label] <= FEW_SETTINGS}
         share = len(few) > 1 and sum(counts[label] for label in few) <= max(MAX_MIXED_LINES, len(few))
-        panels += [Panel(panel.values, few)] * share
+        if share:
+            panels.append(Panel(panel.values, few))
         for label in panel.picks:
             if not (share and label in few):
                 panels += alone(panel, legible[label], inner[label], limit)
-    at_most(panels, limit)
-    results = {label: analyse(cube) for label, cube in legible.items()}
-    return draw_panels(legible, results, panels, x, log, ax, notes)
+    return legible, at_most(panels, limit), notes
 
 
 def line_axes(cube: xr.Dataset) -> list[str]:

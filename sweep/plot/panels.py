@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,12 +18,13 @@ from sweep.analysis.cubes import (
     distinct,
     fixed_values,
     in_force,
+    is_function,
     sample_axes,
     setting_axes,
-    variable_of,
+    with_k_as_case,
 )
 from sweep.errors import SweepError
-from sweep.plot.words import Values, number
+from sweep.plot.words import Values, counted, number
 
 MAX_PANELS = 24
 
@@ -34,6 +35,12 @@ class Panel:
 
     values: Values
     picks: Mapping[str, Values]
+    variable: str = ""  # on y, where a figure may show several
+
+    @property
+    def units(self) -> tuple[object, str]:
+        """Panels with the same units share a scale."""
+        return self.values.get("dataset"), self.variable
 
 
 class TooManyPanels(SweepError):
@@ -45,19 +52,23 @@ class TooManyPanels(SweepError):
         counts = ", ".join(f"{name} ({len(options)} values)" for name, options in choices.items())
         in_python = f"cubes[{values[0]!r}]" if axis == "algorithm" else f".sel({axis}={values[0]!r})"
         super().__init__(
-            f"This figure needs more than {limit} panel{'s' * (limit > 1)}. Select fewer of {counts}: "
+            f"This figure needs more than {counted(limit, 'panel')}. Select fewer of {counts}: "
             f"for example --sel {axis}={values[0]}, or {in_python} in Python."
         )
 
 
 def methods_of(cubes: Cubes) -> Methods:
-    """Each cube without its dimensions of one value, and knowing every label in its store."""
+    """Each cube without its dimensions of one value, and knowing every label in its store.
+
+    Each number of clusters is a case, like a dataset, and no setting.
+    """
     found = by_algorithm(cubes)
     labels = {*found, *(label for cube in found.values() for label in cube.attrs.get("algorithms", ()))}
     methods = {}
-    for label, cube in found.items():
-        if "status" not in cube:
+    for label, stored in found.items():
+        if "status" not in stored:
             raise SweepError("Figures are drawn from cubes, as in sweep.load(store), not from an analysis.")
+        cube = with_k_as_case(stored)
         axes = [*sample_axes(cube), *setting_axes(cube)]
         if empty := [axis for axis in axes if not cube.sizes[axis]]:
             raise SweepError(f"The selection holds no value of {empty[0]!r}.")
@@ -80,16 +91,17 @@ def having(methods: Methods, suits: Callable[[xr.Dataset], object], needs: str) 
     raise SweepError(f"This figure needs {needs}, which no selected cube has.")
 
 
-def along_epsilon(cubes: Cubes, variable: str = "bias") -> Methods:
-    """The cubes whose ``variable`` can be plotted against ε."""
-    methods = having(methods_of(cubes), lambda cube: "epsilon" in cube.coords, "the axis 'epsilon'")
-    if any(variable_of(cube, variable).dims != cube["status"].dims for cube in methods.values()):
-        raise SweepError(f"This figure needs one value per cell, which {variable!r} does not have.")
-    return methods
+def along_epsilon(cubes: Cubes) -> Methods:
+    """The cubes whose bias can be plotted against ε."""
+    return having(experiments(cubes), lambda cube: "epsilon" in cube.coords, "the axis 'epsilon'")
+
+
+def experiments(cubes: Cubes) -> Methods:
+    return having(methods_of(cubes), lambda cube: not is_function(cube), "a dataset")
 
 
 def values_of(cube: xr.Dataset, axis: str) -> list[Any]:
-    return list(np.atleast_1d(cube.variables[axis].values).tolist()) if axis in cube.coords else []
+    return list(np.ravel(cube.variables[axis].values).tolist()) if axis in cube.coords else []
 
 
 def evenly(count: int, most: int) -> list[int]:
@@ -124,7 +136,28 @@ def by_sample(methods: Methods, plotted: Sequence[str], limit: int) -> list[Pane
             values = stated(cube, "sample_axes", pick)
             key = tuple(item for item in values.items() if item[0] not in plotted)
             groups.setdefault(key, {})[label] = pick
+    # A method that is told no number of clusters belongs in the panel of each.
+    for key in list(groups):
+        narrower = [other for other in groups if set(key) < set(other)]
+        for other in narrower:
+            joint = groups[other] | groups[key]
+            groups[other] = {label: joint[label] for label in methods if label in joint}
+        if narrower:
+            del groups[key]
     return at_most([Panel(dict(key), picks) for key, picks in groups.items()], limit)
+
+
+def by_variable(
+    panels: list[Panel], methods: Methods, variables: Mapping[str | None, list[str]], limit: int
+) -> list[Panel]:
+    """Each panel once for each of its dataset's variables, with the methods that hold that one."""
+    split = [
+        replace(panel, picks=picks, variable=name)
+        for panel in panels
+        for name in variables.get(None) or variables[panel.values["dataset"]]
+        if (picks := {label: pick for label, pick in panel.picks.items() if name in methods[label]})
+    ]
+    return at_most(split, limit)
 
 
 def alone(panel: Panel, cube: xr.Dataset, inner: Sequence[str], limit: int) -> list[Panel]:
@@ -160,6 +193,9 @@ def differing(rows: Iterable[Values]) -> dict[str, list[Any]]:
 
 def settings_of(result: xr.Dataset) -> list[tuple[dict[str, Any], xr.Dataset]]:
     """Each distinct setting in force, with its slice."""
+    for axis in result.attrs.get("setting_axes", ()):  # tuning may have chosen the same value all along x
+        if axis not in result.dims and len(set(chosen := values_of(result, axis))) == 1:
+            result = result.assign_coords({axis: chosen[0]})
     picks = combinations(result, setting_axes(result))
     return [(stated(result, "setting_axes", pick), result.sel(pick)) for pick in picks]
 

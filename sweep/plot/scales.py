@@ -1,15 +1,19 @@
 """Choose a scale that shows both a method that holds and one that is off by a million."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sweep.analysis.blocks import Array
-from sweep.plot.words import number
+from sweep.plot.words import LITERAL, number, wrapped
 
 WIDE = 8  # the ratio of largest to smallest from which a linear scale hides the small
+LETTER_WIDTH = 0.072  # inches, of a tick's label
 
 
 def span(values: Array) -> tuple[float, float, bool]:
@@ -62,3 +66,33 @@ def plain_ticks(axis: Axis, even: bool = True, most: int = 7) -> None:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+
+
+def name_ticks(ax: Axes, values: Sequence[Any], width: float) -> None:
+    """Put ``values`` at x = 0, 1, 2, ..., slanted if they do not fit side by side in ``width`` inches."""
+    names = [wrapped(number(value), 40) for value in values]
+    slant: dict[str, Any] = {}
+    if (1 + max(map(len, names))) * LETTER_WIDTH > width / len(names):
+        is_tight = width / len(names) < 0.25 * max(name.count("\n") + 1 for name in names)
+        slant = {"rotation": 90} if is_tight else {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, **slant, **LITERAL)
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def number_ticks(ax: Axes, values: Sequence[float]) -> None:
+    """A linear x, or a logarithmic one where that spaces the ascending ``values`` more evenly."""
+    x = np.array(values, float)
+    is_log = len(x) > 2 and x[0] > 0 and x[-1] >= WIDE * x[0] and _unevenness(np.log(x)) < _unevenness(x)
+    if not is_log:
+        plain_ticks(ax.xaxis)
+        if (x % 1 == 0).all():
+            ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True))
+        return
+    fit_scale(ax.xaxis, x, np.empty(0), log=True)
+    if len(x) <= 6 and _unevenness(np.log(x)) < 2:
+        ax.xaxis.set_major_locator(FixedLocator(x.tolist()))
+
+
+def _unevenness(x: Array) -> float:
+    steps = np.diff(x)
+    return float(steps.max() / steps.min())

@@ -17,17 +17,18 @@ from sweep.plot.panels import (
     at_most,
     by_sample,
     evenly,
+    experiments,
     having,
-    methods_of,
     n_distinct,
     settings_of,
     values_of,
 )
+from sweep.plot.partition import draw_partition
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import Ax, Key, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import TUNED_NOTE, at_tuned
+from sweep.plot.tuning import at_tuned, tuned_note
 from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
-from sweep.plot.words import method_at, phrase
+from sweep.plot.words import counted, method_at, phrase
 from sweep.status import DONE, FAILED, PENDING
 
 MAX_FITS = 8  # in one panel
@@ -64,23 +65,68 @@ class Scene:
     remarks: list[str]
 
 
-def sample(cubes: Cubes, *, features: Features = (), ax: Ax = None, max_panels: int = MAX_PANELS) -> Figure:
+def sample(
+    cubes: Cubes,
+    *,
+    features: Features = (),
+    by: str | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
+) -> Figure:
     """Repeat 0 of the data, at up to three values of ε, with true and fitted centres, shapes or lines.
 
-    ``features`` names the two columns to plot (one for a regression). By default they are those along
-    which the true centres lie furthest apart. Where settings are too many, each method is at its best.
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    features : sequence of str or int, optional
+        The two columns to plot, or one for a regression. By default they are those along which the true
+        centres lie furthest apart.
+    by : str, optional
+        The score that chooses each method's setting, where the settings are too many to show.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> sample(cubes.sel(epsilon=0.3), features=[0, 2])  # doctest: +SKIP
     """
+    return draw_samples(experiments(cubes), False, features, by, ax, max_panels)
+
+
+def fitted_clusters(
+    cubes: Cubes,
+    *,
+    features: Features = (),
+    by: str | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
+) -> Figure:
+    """Repeat 0 of the data, coloured by fitted cluster with noise marked, in a panel for each method.
+
+    The parameters are those of `sample`.
+    """
+    methods = having(experiments(cubes), lambda cube: "fitted_label" in cube, "stored labels of a clustering")
+    return draw_samples(methods, True, features, by, ax, max_panels)
+
+
+def draw_samples(
+    methods: Methods, coloured: bool, features: Features, by: str | None, ax: Ax, max_panels: int
+) -> Figure:
     methods = having(
-        methods_of(cubes),
+        methods,
         lambda cube: "sample" in cube and 0 in values_of(cube, "repeat"),
         "the stored sample (repeat 0, left out of very large grids)",
     )
-    apart = len(methods) > MAX_FITS or any("conics" in cube for cube in methods.values())
+    apart = coloured or len(methods) > MAX_FITS or any("conics" in cube for cube in methods.values())
     counts = [n_distinct(cube, setting_axes(cube)) for cube in methods.values()]
     tuned = max(counts) > 1 if apart else sum(counts) > MAX_FITS
     panels = sample_panels(methods, apart, room(ax, max_panels))
-    fits = {label: first_fits(cube) for label, cube in methods.items()}
-    fits = {label: fit.compute() for label, fit in (at_tuned(fits, methods) if tuned else fits).items()}
+    fits = {label: first_fits(cube, coloured) for label, cube in methods.items()}
+    fits = {label: fit.compute() for label, fit in (at_tuned(fits, methods, by) if tuned else fits).items()}
     scenes = [scene_of(panel, methods, fits) for panel in panels]
     sheet = open_sheet([panel.values for panel in panels], ax, (2.3, 2.3))
     sources = [{**panel.values, "epsilon": None, "algorithm": None} for panel in panels]
@@ -90,11 +136,14 @@ def sample(cubes: Cubes, *, features: Features = (), ax: Ax = None, max_panels: 
         cube = methods[next(iter(panel.picks))]
         names = json.loads(cube.attrs.get("features", "{}")).get(panel.values.get("dataset"), [])
         key, unseen = draw_scene(axes, scene, alike, "coef" in cube, names, features)
-        own = [fit.text for fit in scene.fits] * apart  # a lone method's setting is stated under its name
+        own = [fit.text for fit in scene.fits] if apart else []  # a lone method's setting is under its name
         keys.append({text: look for text, look in key.items() if text not in own})
         remarks.append("\n".join([*own, ", ".join(scene.remarks + unseen)]))
     add_legends(sheet, keys)
-    return finish(sheet, remarks, f"Repeat 0. {TUNED_NOTE * tuned}")
+    notes = ["Repeat 0, coloured by fitted cluster." if coloured else "Repeat 0."]
+    if tuned:
+        notes.append(tuned_note(methods, by))
+    return finish(sheet, remarks, " ".join(notes))
 
 
 def sample_panels(methods: Methods, apart: bool, limit: int) -> list[Panel]:
@@ -117,8 +166,9 @@ def sample_panels(methods: Methods, apart: bool, limit: int) -> list[Panel]:
     return at_most(panels, limit)
 
 
-def first_fits(cube: xr.Dataset) -> xr.Dataset:
-    fits = cube[[name for name in ESTIMATES if name in cube]]
+def first_fits(cube: xr.Dataset, coloured: bool) -> xr.Dataset:
+    names = [*ESTIMATES, "fitted_label"] if coloured else ESTIMATES
+    fits = cube[[name for name in names if name in cube]]
     return fits.sel(repeat=0) if "repeat" in fits.dims else fits
 
 
@@ -140,11 +190,12 @@ def scene_of(panel: Panel, methods: Methods, fits: Methods) -> Scene:
     ]
     # Until a cube has a result for a sample, it may lack the sample too.
     label = next((fit.cell.attrs["algorithm"] for fit in fitted if fit.cell["status"] == DONE), label)
-    stored = methods[label][["sample", "sample_label"]].sel(panel.picks[label])
+    stored = methods[label][["sample", "sample_label"]]
+    stored = stored.sel({axis: value for axis, value in panel.picks[label].items() if axis in stored.dims})
     labels = stored["sample_label"].values
-    points = stored["sample"].values[labels > -2].astype(float)
+    points, clean = stored["sample"].values[labels > -2].astype(float), labels[labels > -2] >= 0
     done = [fit for fit, state in zip(fitted, states, strict=True) if state == DONE]
-    return Scene(points[:, np.isfinite(points).any(0)], labels[labels > -2] >= 0, done, remarks)
+    return Scene(points[:, np.isfinite(points).any(0)], clean, done, remarks)
 
 
 def draw_scene(
@@ -156,29 +207,38 @@ def draw_scene(
         return {}, []
     # The stored part of a large sample has the same size at every ε.
     fullest = max(alike, key=lambda other: ((~other.clean).sum(), other.points.size))
-    clean = fullest.points[fullest.clean]
+    # Replaced cells may leave no clean row.
+    framed = fullest.clean if fullest.clean.any() else ~fullest.clean
+    clean = fullest.points[framed]
     names = [*names, *(f"feature {index}" for index in range(len(names), clean.shape[1]))]
     truths = (fit.cell["true_coef" if regression else "true_centers"].values for s in alike for fit in s.fits)
     truth = next(truths, np.zeros(clean.shape[1]) if regression else clean)
     view = (regression_view if regression else cluster_view)(clean, truth, names, features)
-    frame(ax, view.of(fullest.points), fullest.clean, square=not regression)
+    frame(ax, view.of(fullest.points), framed, square=not regression)
     label_axes(ax, *view.labels)
     for axis in (ax.xaxis, ax.yaxis):
         plain_ticks(axis, most=5)
     places = view.of(scene.points)
-    ax.plot(*places[scene.clean].T, label="clean point", **CLEAN)
-    ax.plot(*places[~scene.clean].T, label="outlier", **OUTLIER)
-    key = (draw_lines if regression else draw_centres)(ax, view, scene.fits) if scene.fits else {}
-    centres = [view.of(fit.cell["centers"].values) for fit in scene.fits if not regression]
+    centres = []
+    if scene.fits and "fitted_label" in scene.fits[0].cell:
+        labels = scene.fits[0].cell["fitted_label"].values[: len(places)]
+        key = draw_partition(ax, places, labels, scene.clean)
+    else:
+        key = {"clean point": CLEAN, "outlier": OUTLIER}
+        ax.plot(*places[scene.clean].T, label="clean point", **CLEAN)
+        ax.plot(*places[~scene.clean].T, label="outlier", **OUTLIER)
+        if scene.fits:
+            key |= (draw_lines if regression else draw_centres)(ax, view, scene.fits)
+        centres = [view.of(fit.cell["centers"].values) for fit in scene.fits if not regression]
     low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
     unseen = [
-        f"{count} {noun}{'s' * (count > 1)} off the frame"
+        f"{counted(count, noun)} off the frame"
         for noun, parts in (("outlier", [places]), ("centre", centres))
         if (count := sum(int(((part < low) | (part > high)).any(1).sum()) for part in parts))
     ]
     if len(outliers := places[~scene.clean]) > 1 and not unseen and (outliers == outliers[0]).all():
         unseen.append(f"{len(outliers)} outliers at one place")
-    return {"clean point": CLEAN, "outlier": OUTLIER, **key}, unseen
+    return key, unseen
 
 
 def draw_centres(ax: Axes, view: View, fits: list[Fitted]) -> Key:

@@ -1,19 +1,44 @@
 """Reduce each method to its best setting, for figures that have no room for them all."""
 
+import xarray as xr
+
 from sweep.analysis.cubes import Methods, setting_axes
 from sweep.analysis.ranking import best_positions
+from sweep.analysis.scores import score_names
 from sweep.analysis.standings import comparable, rank_methods
 
-TUNED_NOTE = "Each method is at its best setting, by mean bias."
+
+def best_settings(methods: Methods, by: str | None) -> Methods:
+    """For each method that has settings, its row of the ranking that the tables show."""
+    labels = [label for label, cube in methods.items() if setting_axes(cube)]
+    if not labels:
+        return {}
+    together, ranked = rank_methods(methods, by), comparable(methods)
+    return {
+        label: (together if label in ranked else rank_methods({label: methods[label]}, by)).sel(
+            algorithm=label, drop=True
+        )
+        for label in labels
+    }
 
 
-def at_tuned(results: Methods, methods: Methods) -> Methods:
-    """Each result at the settings that the ranking tables choose, which its coordinates then name."""
-    together, ranked = rank_methods(methods, "bias"), comparable(methods)
-    tuned = {}
-    for label, result in results.items():
-        own = together if label in ranked else rank_methods({label: methods[label]}, "bias")
-        own = own.sel(algorithm=label, drop=True)
-        own = own.sel({dim: result[dim].values for dim in own["choice"].dims if dim in result.dims})
-        tuned[label] = result.isel(best_positions(result, own)) if setting_axes(result) else result
-    return tuned
+def at_best_setting(result: xr.Dataset, best: xr.Dataset | None) -> xr.Dataset:
+    """One method's result at the settings in ``best``, which its coordinates then name."""
+    if best is None or not setting_axes(result):
+        return result
+    best = best.sel(
+        {dim: result[dim].values for dim in best["choice"].dims if dim in result.coords}, drop=True
+    )
+    # The other methods may have been run at several numbers of clusters.
+    best = best.isel({dim: 0 for dim in best["choice"].dims if dim not in result.dims}, drop=True)
+    return result.isel(best_positions(result, best))
+
+
+def at_tuned(results: Methods, methods: Methods, by: str | None = None) -> Methods:
+    best = best_settings(methods, by)
+    return {label: at_best_setting(result, best.get(label)) for label, result in results.items()}
+
+
+def tuned_note(methods: Methods, by: str | None = None) -> str:
+    scores = " or ".join(dict.fromkeys(score_names(methods, by).values()))
+    return f"Each method is at its best setting, by mean {scores}."

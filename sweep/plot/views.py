@@ -44,7 +44,7 @@ def regression_view(clean: Array, truth: Array, names: list[str], features: Feat
     width = clean.shape[1] - 1
     (column,) = named_columns(features, names[:width], 1) or [0]
     effects = np.where(np.arange(width) == column, 0, truth[1 : 1 + width])
-    response = "response" + ", less the true effect of the other features" * bool(effects.any())
+    response = "response, less the true effect of the other features" if effects.any() else "response"
     return View(np.c_[np.eye(width + 1)[column], np.r_[-effects, 1]], [column], (names[column], response))
 
 

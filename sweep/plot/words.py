@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import xarray as xr
+import numpy as np
 
 Values = Mapping[str, Any]
 
@@ -15,6 +15,15 @@ SYMBOLS = {"alpha": "α", "delta": "δ", "epsilon": "ε", "sigma": "σ"}
 NOUNS = {"contamination": "outliers", "fuzzifier": "fuzzifier", "kernel": "kernel", "loss": "loss"}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 EPSILON_LABEL = "share of outliers, ε"
+AXIS_LABELS = {
+    "epsilon": EPSILON_LABEL,
+    "distance": "outlier distance (RMS radii)",
+    "n_points": "clean points",
+    "n_features": "features",
+    "n_noise_features": "noise features",
+    "n_clusters": "clusters",
+    "df": "degrees of freedom",
+}
 
 
 def number(value: Any) -> str:
@@ -26,6 +35,10 @@ def number(value: Any) -> str:
     digits, exponent = f"{value:e}".split("e")
     factor = "" if float(digits) == 1 else f"{float(digits):g}×".replace("-", "−")
     return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def phrase(values: Values) -> str:
@@ -47,14 +60,16 @@ def method_at(label: str, setting: Values) -> str:
     return f"{label} ({phrase(setting)})" if setting else label
 
 
-def missing_fits(results: Iterable[xr.Dataset]) -> str:
+def missing_fits(results: Iterable[Mapping[Any, Any]]) -> str:
     """How many of the fits behind ``results`` failed or are pending, beside the marks that show where."""
     done = failed = pending = 0
     for result in results:
-        done += int(result["n_done"].values.sum())
-        failed += int(result["n_failed"].values.sum())
-        pending += int(result["n_pending"].values.sum())
-    parts = [f"× {failed:,} failed"] * bool(failed) + [f"○ {pending:,} pending"] * bool(pending)
+        done += int(np.asarray(result["n_done"]).sum())
+        failed += int(np.asarray(result["n_failed"]).sum())
+        pending += int(np.asarray(result["n_pending"]).sum())
+    parts = [f"× {failed:,} failed"] if failed else []
+    if pending:
+        parts.append(f"○ {pending:,} pending")
     return f"{', '.join(parts)} of {done + failed + pending:,}" if parts else ""
 
 

@@ -61,7 +61,8 @@ def awkward_store():
         noise=0.2,
     )
     others = [synthetic.cube(label, lambda c: 1 + c.epsilon, samples=samples) for label in AWKWARD[3:]]
-    return synthetic.tree(synthetic.failed(first, lambda c: c.repeat == 2), *others)
+    cubes = (synthetic.failed(first, lambda c: c.repeat == 2), *others)
+    return synthetic.tree(*(cube.assign(fitted_label=cube.sample_label) for cube in cubes))
 
 
 @pytest.mark.parametrize("kind", plot.KINDS)
@@ -73,7 +74,9 @@ def test_labels_stay_text_and_none_is_clipped_or_covered(kind):
     strings, boxes = painted(figure)
     assert not flaws(figure, boxes)
     assert len(strings) == sum(len(text.get_text().splitlines()) for text in boxes)  # none is a formula
-    expected = {"losses": [], "heatmap": AWKWARD[:3]}.get(kind, [AWKWARD[0], *AWKWARD[2:]])
+    expected = {"losses": [], "heatmap": AWKWARD[:3], "ranks": [AWKWARD[0], *AWKWARD[3:]]}.get(
+        kind, [AWKWARD[0], *AWKWARD[2:]]
+    )
     assert [label for label in expected if label not in " ".join(strings)] == []
     assert dict(matplotlib.rcParams) == before
 

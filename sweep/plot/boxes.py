@@ -1,0 +1,174 @@
+"""Box plots over repeats."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cbook import boxplot_stats
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+
+from sweep.analysis.blocks import Array
+from sweep.analysis.cubes import Cubes, Methods, setting_axes
+from sweep.analysis.statistics import counts
+from sweep.errors import SweepError
+from sweep.plot.looks import Look, nth_look, setting_looks
+from sweep.plot.panels import (
+    MAX_PANELS,
+    Panel,
+    by_sample,
+    by_variable,
+    methods_of,
+    n_distinct,
+    settings_of,
+    values_of,
+)
+from sweep.plot.scales import fit_scale, name_ticks
+from sweep.plot.sheet import PANEL, Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.variables import (
+    BOUNDED,
+    Variables,
+    against,
+    are_functions,
+    axis_label,
+    axis_values,
+    chosen_variables,
+    holding,
+    long_name,
+    names_in,
+    varied_axis,
+)
+from sweep.plot.words import method_at, missing_fits
+from sweep.status import DONE
+
+MOST_IN_GROUP = 9  # beyond this, each method is at its best setting
+MOST_BOXES = 120  # in one panel
+BOX_WIDTH = 0.13  # inches
+NOTE = "Boxes span the quartiles over repeats, and whiskers the values within 1.5 box lengths."
+
+Series = tuple[str, Look, xr.Dataset]  # one method at one setting: its name, its look and its cells
+
+
+def box_plots(
+    cubes: Cubes,
+    variable: Variables = None,
+    *,
+    x: str | None = None,
+    by: str | None = None,
+    tuned: bool | None = None,
+    log: bool | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
+) -> Figure:
+    """Box plots of a variable over repeats, for each method.
+
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    variable : str or list of str, optional
+        By default each dataset's score, or what a plain function returned.
+    x : str, optional
+        The axis whose values group the boxes: by default as in `mean_curves`. With "algorithm", each
+        panel has one box for each method.
+    by : str, optional
+        The score that chooses the settings.
+    tuned : bool, optional
+        Whether each method is at its best setting. By default it is where the boxes would be too many.
+    log : bool, optional
+        Whether y is logarithmic. By default it is where the values span a wide range.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> box_plots(cubes, "misclassified", x="contamination")  # doctest: +SKIP
+    """
+    whole = methods_of(cubes)
+    variables = chosen_variables(whole, variable, by)
+    names = names_in(variables)
+    x = None if x == "algorithm" else x or varied_axis(whole, names)
+    methods = holding(against(whole, x, names) if x else whole, names, x)
+    if tuned is None:
+        n_series = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values())
+        tuned = n_series > max(MOST_IN_GROUP, len(methods)) and not are_functions(methods)
+    cells = {label: cube[["status", *(n for n in names if n in cube)]] for label, cube in methods.items()}
+    if tuned:
+        cells = at_tuned(cells, whole, by)
+    limit = room(ax, max_panels)
+    panels = by_variable(by_sample(cells, [x or ""], limit), methods, variables, limit)
+    cells = {label: cube.compute() for label, cube in cells.items()}
+    groups = [series_in(panel, methods, cells) for panel in panels]
+    places = axis_values(methods, x) if x else [None]
+    if (n_boxes := len(places) * max(map(len, groups))) > MOST_BOXES:
+        raise SweepError(f"This figure needs {n_boxes} boxes in a panel. Select fewer values or methods.")
+    width = max(PANEL[0], BOX_WIDTH * (n_boxes + len(places)) if x else 2 * BOX_WIDTH * n_boxes)
+    sheet = open_sheet(
+        [panel.values for panel in panels], ax, (width, PANEL[1]), max(1, min(3, int(11 // width)))
+    )
+    tables = [[repeats(s[2], p.variable, x, places) for s in g] for p, g in zip(panels, groups, strict=True)]
+    for axes, panel, group, table in zip(sheet.axes, panels, groups, tables, strict=True):
+        alike = [t for other, t in zip(panels, tables, strict=True) if other.units == panel.units]
+        values = np.concatenate([box for t in alike for series in t for box in series])
+        fit_scale(
+            axes.yaxis, values, np.empty(0), False if log is None and panel.variable in BOUNDED else log
+        )
+        step = 0.8 / len(group) if x else 1
+        for index, ((text, look, _), boxes) in enumerate(zip(group, table, strict=True)):
+            at = np.arange(len(places)) + step * (index - (len(group) - 1) / 2) if x else np.array([index])
+            draw_boxes(axes, at, boxes, step * (0.8 if x else 0.55), look, text)
+        name_ticks(axes, places if x else [text for text, _, _ in group], width)
+        axes.grid(axis="y", color="0.92", linewidth=0.6)
+        axes.set_axisbelow(True)
+        label_axes(axes, axis_label(methods, x) if x else "", long_name(methods, panel.variable))
+    if x:
+        add_legends(sheet, [{text: swatch(look) for text, look, _ in group} for group in groups])
+    remarks = [missing_fits(counts(cube["status"].values.ravel()) for _, _, cube in g) for g in groups]
+    return finish(sheet, remarks, f"{NOTE} {tuned_note(whole, by)}" if tuned else NOTE)
+
+
+def series_in(panel: Panel, methods: Methods, cells: Methods) -> list[Series]:
+    """Boxes have no dashes to tell one method's settings apart, so then each takes a colour of its own."""
+    series = []
+    for label, pick in panel.picks.items():
+        settings = settings_of(cells[label].sel(pick))
+        looks = setting_looks(methods[label], [setting for setting, _ in settings])
+        series += [(method_at(label, s), look, cube) for (s, cube), look in zip(settings, looks, strict=True)]
+    if len(series) > max(len(panel.picks), len({look["color"] for _, look, _ in series})):
+        return [(text, nth_look(index), cube) for index, (text, _, cube) in enumerate(series)]
+    return series
+
+
+def repeats(cells: xr.Dataset, variable: str, x: str | None, places: list[object]) -> list[Array]:
+    """For each place along x, the finite values of the repeats that are done."""
+    values = cells[variable].astype(float).where(cells["status"] == DONE)
+    if x is None or x not in values.dims:
+        own = values_of(cells, x) if x else []
+        rows = dict.fromkeys(map(str, own or places), values.values.ravel())
+    else:
+        keys = [str(value) for value in cells[x].values.tolist()]
+        rows = dict(zip(keys, values.transpose(x, ...).values.reshape(len(keys), -1), strict=True))
+    found = [rows.get(str(place), np.empty(0)) for place in places]
+    return [row[np.isfinite(row)] for row in found]
+
+
+def draw_boxes(ax: Axes, at: Array, boxes: list[Array], width: float, look: Look, text: str) -> None:
+    """As ``Axes.boxplot`` would, with a few artists for all the boxes where that makes seven for each."""
+    stats = [boxplot_stats(values)[0] for values in boxes if len(values)]
+    at, colour = at[[len(values) > 0 for values in boxes]], look["color"]
+    low, q1, median, q3, high = (
+        np.array([box[name] for box in stats]) for name in ("whislo", "q1", "med", "q3", "whishi")
+    )
+    ax.vlines(np.r_[at, at], np.r_[low, q3], np.r_[q1, high], color=colour, linewidth=0.8)
+    ax.bar(at, q3 - q1, width, q1, color=to_rgba(colour, 0.35), edgecolor=colour, linewidth=0.8, label=text)
+    ax.hlines(median, at - width / 2, at + width / 2, color=colour, linewidth=1.8)
+    fliers = [(place, value) for place, box in zip(at, stats, strict=True) for value in box["fliers"]]
+    ax.plot(*np.reshape(fliers, (-1, 2)).T, "o", color=colour, markersize=2, markeredgewidth=0)
+
+
+def swatch(look: Look) -> Look:
+    colours = {"color": look["color"], "markerfacecolor": to_rgba(look["color"], 0.35)}
+    return colours | {"marker": "s", "markersize": 7, "linestyle": ""}
