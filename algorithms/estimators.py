@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin, RegressorMixin
 from sklearn.metrics import adjusted_rand_score, silhouette_score
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+import algorithms
 from algorithms.core.checks import as_numbers
 from algorithms.core.distances import nearest_centers
 from algorithms.core.fit import Fit, Floats, Labels, RegressionFit
@@ -58,9 +59,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class _Clusterer(ClusterMixin, _Estimator):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = type(self).method in (algorithms.nmf, algorithms.plsa)
+        return tags
+
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X. ``y`` is ignored."""
         points = self._validated(X, ensure_min_samples=2)
+        if self.__sklearn_tags__().input_tags.positive_only:
+            check_non_negative(points, type(self).__name__)
         returned = self._call(points, self.n_clusters)
         fit = returned if isinstance(returned, Fit) else Fit(as_numbers(returned, "the returned centres"))
         self._keep(fit)

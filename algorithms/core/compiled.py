@@ -75,7 +75,8 @@ class _DiskCache(NullCache):  # type: ignore[misc]
     def _path(self, signature: object, codegen: Any) -> Path:
         function = self._function
         sources = _source_digest(function.__module__)
-        key = (sources, str(signature), codegen.magic_tuple(), numba.__version__, sys.version)
+        name = f"{function.__module__}.{function.__qualname__}"  # loading imports the module by this name
+        key = (name, sources, str(signature), codegen.magic_tuple(), numba.__version__, sys.version)
         return cache_folder() / f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
 
     def load_overload(self, sig: object, target_context: Any) -> Any:

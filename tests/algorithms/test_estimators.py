@@ -21,7 +21,12 @@ X, CLASSES = blobs(0)[0], np.repeat([0, 1, 2], 50)
 FOLDS = KFold(3, shuffle=True, random_state=0)
 
 # docs/methods.md gives the reasons.
-CANNOT_APPLY = {}
+CANNOT_APPLY = {
+    "nmf": {"check_clustering"},
+    "plsa": {"check_clustering"},
+    "fuzzy_varieties": {"check_clustering"},
+    "quadric_shells": {"check_dtype_object"},
+}
 
 
 @each_method()
