@@ -40,14 +40,19 @@ class Terrain(Protocol):
     def distance(self, rows: Floats) -> Floats:
         """How far each row is from the clean mean, in RMS radii."""
 
+    def chart(self, rows: Floats) -> Floats:
+        """The rows on a map without units, on which far places lie closer together, as their fits do."""
+
     def longest(self, ray: Ray) -> float:
         """The length at which a ray goes out of reach."""
 
     def open_rays(self, rng: np.random.Generator) -> list[Ray]:
         """A few rays whose far ends are likeliest to capture the fit."""
 
-    def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
-        """The most promising rays first, then random ones without end."""
+    def rays(self) -> Iterator[Ray]:
+        """The promising rays, best first."""
+
+    def random_ray(self, rng: np.random.Generator) -> Ray: ...
 
     def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
         """A random neighbour of a ray. A ``size`` of 1 is a large change."""
@@ -84,6 +89,9 @@ class Clusters:
     def distance(self, rows: Floats) -> Floats:
         return np.asarray(np.linalg.norm(rows - self._mean, axis=1) / self._radius)
 
+    def chart(self, rows: Floats) -> Floats:
+        return _compressed((rows - self._mean) / self._radius)
+
     def longest(self, ray: Ray) -> float:
         return _exit_length(ray.origin - self._mean, ray.step, self.reach * self._radius)
 
@@ -96,7 +104,7 @@ class Clusters:
         second = directions[np.where(directions @ first < 0.5, room, -1).argmax()]
         return [Ray(self._mean, self._spread * direction) for direction in (first, second)]
 
-    def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
+    def rays(self) -> Iterator[Ray]:
         centers, errors, axes = self._centers, self._errors, self._axes
         gaps = squared_distances(centers, centers) + np.diag(np.full(len(centers), np.inf))
         to_neighbour = centers[gaps.argmin(axis=1)] - centers
@@ -107,8 +115,9 @@ class Clusters:
             for i in most_wrong_first:
                 if directions[i].any():
                     yield Ray(centers[i], self._spread * _unit(directions[i]))
-        for center in itertools.cycle(centers):
-            yield Ray(center, self._spread * self._direction(rng))
+
+    def random_ray(self, rng: np.random.Generator) -> Ray:
+        return Ray(self._centers[rng.integers(len(self._centers))], self._spread * self._direction(rng))
 
     def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
         heading = _unit(ray.step)
@@ -147,7 +156,7 @@ class Hyperplane:
     def __init__(self, table: Floats, truth: Floats, fitted: Floats, reach: float) -> None:
         self.reach = reach
         X, y = table[:, :-1], table[:, -1]
-        self._fitted, self._error = fitted, fitted - truth
+        self._fitted = fitted
         self._mean, self._radius = X.mean(axis=0), rms_radius(X) or 1.0
         self._mean_response, self._deviation = float(y.mean()), float(y.std()) or 1.0
         self._noise = float(np.std(y - fitted[0] - X @ fitted[1:])) or self._deviation
@@ -155,6 +164,10 @@ class Hyperplane:
         varies = singular > 1e-12 * singular[0]
         self._deviations = np.where(varies, singular / math.sqrt(len(X)), self._radius)
         self._axes = axes
+        # A tilt along the slopes' own error adds to it in full, a response has most room to be wrong against
+        # the slopes, and a far mean levers the intercept.
+        directions = (fitted[1:] - truth[1:], -fitted[1:], self._mean)
+        self._directions = [_unit(axes @ direction / self._deviations) for direction in directions]
         steepest = self._deviation / self._deviations.min()
         self.bias_unit = math.hypot(*truth, self._deviation, steepest, *(steepest * self._mean))
 
@@ -162,6 +175,11 @@ class Hyperplane:
         """The larger of the features' distance and the response's, since their units differ."""
         features = np.linalg.norm(rows[:, :-1] - self._mean, axis=1) / self._radius
         return np.asarray(np.maximum(features, np.abs(rows[:, -1] - self._mean_response) / self._deviation))
+
+    def chart(self, rows: Floats) -> Floats:
+        X, y = rows[:, :-1], rows[:, -1]
+        residuals = (y - self._fitted[0] - X @ self._fitted[1:]) / self._noise
+        return _compressed(np.column_stack([(X - self._mean) / self._radius, residuals / 2]))
 
     def longest(self, ray: Ray) -> float:
         return _exit_length(
@@ -173,21 +191,16 @@ class Hyperplane:
         direction = _unit(rng.standard_normal(len(self._axes)))
         return [self._ray(leverage * direction, 1) for leverage in (0, 1000)]
 
-    def rays(self, rng: np.random.Generator) -> Iterator[Ray]:
-        # A tilt along the slopes' own error adds to that error in full, so it comes first.
-        along_error = _unit(self._axes @ self._error[1:] / self._deviations)
+    def rays(self) -> Iterator[Ray]:
+        along_error, *others = self._directions
         for leverage, side in itertools.product(self.LEVERAGES, (1, -1)):
             yield self._ray(side * leverage * along_error, side)
-        # Against the slopes a response has most room to be wrong, and a far mean levers the intercept.
-        against_slopes = -self._axes @ self._fitted[1:] / self._deviations
-        along_mean = self._axes @ self._mean / self._deviations
-        others = (-along_error, against_slopes, along_mean)
-        for leverage, direction, side in itertools.product((100, 2), others, (1, -1)):
-            yield self._ray(side * leverage * _unit(direction), side)
-        while True:
-            aside = rng.standard_normal(len(self._axes)) / self._deviations  # short axes are least certain
-            direction = _mixture([along_error, against_slopes, along_mean, aside], rng)
-            yield self._ray(rng.lognormal(1, 1) * direction, rng.choice([1, -1]))
+        for leverage, direction, side in itertools.product((100, 2), [-along_error, *others], (1, -1)):
+            yield self._ray(side * leverage * direction, side)
+
+    def random_ray(self, rng: np.random.Generator) -> Ray:
+        aside = rng.standard_normal(len(self._axes)) / self._deviations  # short axes are least certain
+        return self._ray(rng.lognormal(1, 1) * _mixture([*self._directions, aside], rng), rng.choice([1, -1]))
 
     def turned(self, ray: Ray, size: float, rng: np.random.Generator) -> Ray:
         place = self._axes @ (ray.origin[:-1] - self._mean) / self._deviations
@@ -210,6 +223,12 @@ class Hyperplane:
 
 def _unit(vector: Floats) -> Floats:
     return vector / (float(np.linalg.norm(vector)) or 1.0)
+
+
+def _compressed(offsets: Floats) -> Floats:
+    """The same directions, with lengths that grow as their logarithm."""
+    lengths = np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-12
+    return np.asarray(offsets * np.log1p(lengths) / lengths)
 
 
 def _mixture(directions: list[Floats], rng: np.random.Generator) -> Floats:

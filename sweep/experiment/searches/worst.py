@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats
 from sweep.experiment.searches.adversary import (
     POINT_MASS,
@@ -26,7 +27,7 @@ from sweep.experiment.searches.rays import Ray
 # Lengths along a ray are in spreads of a cluster, or of a regression's residuals.
 FIRST_LENGTHS = (1.0, 2.0, 4.0, 8.0, 32.0, 256.0)
 SURVEY_LENGTHS = (1.0, 8.0)
-SURVEY_SHARE = 0.45  # of the budget
+SURVEY_SHARE, GAP_SHARE = 0.4, 0.1  # of the budget
 TURN_SIZES = (0.05, 0.8)
 # For each round: how many places climb, how often each turns, and how often it then moves along its ray.
 ROUNDS = ((8, 0, 2), (5, 1, 1), (3, 2, 1), (2, 2, 1))
@@ -74,6 +75,7 @@ class _Search:
         self._target, self._adversary, self._count, self._enough = target, adversary, count, enough
         self._rng = np.random.default_rng(adversary.seed)
         self._fits_left = adversary.budget
+        self._places: list[Floats] = []  # of the point masses so far
         self.worst = Attack(POINT_MASS, 0, np.empty((0, 0)), -math.inf)
 
     def run(self) -> None:
@@ -94,8 +96,9 @@ class _Search:
     def _survey(self) -> list[_Probe]:
         """The best place that a few fits find on each of many rays."""
         stop_at = self._fits_left - SURVEY_SHARE * self._adversary.budget
-        rays = self._adversary.terrain.rays(self._rng)
-        ends = [self._probe(ray, math.inf) for ray in self._adversary.terrain.open_rays(self._rng)]
+        terrain = self._adversary.terrain
+        rays = itertools.chain(terrain.rays(), map(terrain.random_ray, itertools.repeat(self._rng)))
+        ends = [self._probe(ray, math.inf) for ray in terrain.open_rays(self._rng)]
         farthest = self._probe(next(rays), math.inf)
         nearer = [self._probe(farthest.ray, length) for length in FIRST_LENGTHS if length < farthest.length]
         leaders = [self._climb(_best_first([farthest, *nearer])[0], n_turns=0, n_moves=2)]
@@ -103,7 +106,23 @@ class _Search:
             leaders.append(_best_first([end, self._probe(end.ray, self._log_uniform(3, 12))])[0])
         while self._fits_left > stop_at:
             leaders.append(self._sound(next(rays), leaders))
-        return leaders
+        return leaders + self._fill_gaps(round(GAP_SHARE * self._adversary.budget))
+
+    def _fill_gaps(self, count: int) -> list[_Probe]:
+        """Probe where nothing has been tried: each time the random place that is farthest from all others."""
+        terrain = self._adversary.terrain
+        rays = [terrain.random_ray(self._rng) for _ in range(6 * count)]
+        lengths = [min(self._log_uniform(*SURVEY_LENGTHS), self._longest(ray)) for ray in rays]
+        probes: list[_Probe] = []
+        if not rays:
+            return probes
+        places = terrain.chart(np.array([ray.at(length) for ray, length in zip(rays, lengths, strict=True)]))
+        room = squared_distances(places, terrain.chart(np.array(self._places))).min(axis=1)
+        for _ in range(count):
+            chosen = room.argmax()
+            probes.append(self._probe(rays[chosen], lengths[chosen]))
+            room = np.minimum(room, np.square(places - places[chosen]).sum(axis=1))
+        return probes
 
     def _sound(self, ray: Ray, leaders: list[_Probe]) -> _Probe:
         """The better of two places on a new ray: one about as far out as a leader's, and one anywhere."""
@@ -144,6 +163,7 @@ class _Search:
 
     def _probe(self, ray: Ray, length: float) -> _Probe:
         length = min(length, self._longest(ray))
+        self._places.append(ray.at(length))
         return _Probe(ray, length, self._attack(POINT_MASS, point_mass(ray.at(length), self._count), ray))
 
     def _attack(self, model: str, outliers: Floats, ray: Ray | None = None) -> float:
