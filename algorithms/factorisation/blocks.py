@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from algorithms.core.fit import Floats
 from algorithms.core.threads import MOST_BLOCKS, PIECE_OF_WORK, in_parallel
 from algorithms.kernel_methods.small_matrices import fill_inner_products
 
-Result = TypeVar("Result")
+Sums = TypeVar("Sums", bound=tuple[Floats | float, ...])
 
 WIDTH = 208
 LANES = 16  # a compiled loop takes this many values at a time, and any others one by one
@@ -35,21 +35,22 @@ def from_blocks(blocks: Floats, n: int) -> Floats:
     return blocks.swapaxes(0, 1).reshape(blocks.shape[1], -1)[:, :n]
 
 
-def over_blocks(function: Callable[..., Result], X: Floats, W: Floats, *arguments: object) -> list[Result]:
-    """``function(X[part], W[part], *arguments)`` for a few runs of blocks, on threads if they are large."""
+def over_blocks(function: Callable[..., Sums], X: Floats, W: Floats, *arguments: object) -> Sums:
+    """``function(X, W, *arguments)``, which returns sums over the blocks. Large ones share threads."""
     work = W.size * (X.shape[1] + W.shape[1]) / 2
     n_parts = min(int(work / PIECE_OF_WORK), len(X), MOST_BLOCKS)
     if n_parts < 2:
-        return [function(X, W, *arguments)]
+        return function(X, W, *arguments)
     parts = zip(np.array_split(X, n_parts), np.array_split(W, n_parts), strict=True)
-    return in_parallel(lambda part: function(*part, *arguments), parts, work)
+    sums = in_parallel(lambda part: function(*part, *arguments), parts, work)
+    return cast(Sums, tuple(map(sum, zip(*sums, strict=True))))
 
 
 @compiled
 def add_inner_products(A: Floats, B: Floats, total: Floats) -> None:
     """total += ABᵀ."""
     part = np.empty(total.shape)
-    fill_inner_products(A, B, part, np.int64(0), len(B))
+    fill_inner_products(A, B, part, 0, len(B))
     for i in range(len(total)):
         for j in range(total.shape[1]):
             total[i, j] += part[i, j]

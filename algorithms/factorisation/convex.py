@@ -57,9 +57,9 @@ def convex_nmf(
     Returns
     -------
     Fit
-        Memberships are the shares of a point's terms ‖wᵢHᵢ‖, and centres are pre-images of membership-weighted
-        means. ``predict`` finds a new point's w with the basis fixed. A point that no term explains has the
-        label -1.
+        Memberships are the shares of a point's terms ‖wᵢHᵢ‖, with H = MΦ. Centres are the pre-images of
+        membership-weighted means. ``predict`` finds a new point's w with H fixed. A point that no term
+        explains has the label -1.
 
     Examples
     --------

@@ -38,8 +38,8 @@ class _Problem:
         W, H, axes = factors.W, factors.H, self.axes
 
         def step(_: bool) -> float:
-            sums = over_blocks(_update_coefficients, self.blocks, W, H if axes is None else H @ axes.T, H)
-            moments, overlaps = sums[0] if len(sums) == 1 else map(sum, zip(*sums, strict=True))
+            projected = H if axes is None else H @ axes.T
+            moments, overlaps = over_blocks(_update_coefficients, self.blocks, W, projected, H)
             moments = moments if axes is None else moments @ axes
             explained = _update_basis(H, moments, overlaps, self.lowest, self.cone, factors.mixture)
             return self.squared_norm - explained
@@ -66,7 +66,7 @@ def least_squares(
     sketch = None if rough is whole else rough.descend
     work = n_clusters * rough.blocks.size
     factors, outcome, start = best_descent(begin, whole.descend, sketch, partitions, work, max_iter, tol)
-    objective = sum(over_blocks(_residual, whole.blocks, factors.W, factors.H))
+    (objective,) = over_blocks(_residual, whole.blocks, factors.W, factors.H)
     return factors, outcome._replace(objective=objective), start
 
 
@@ -132,8 +132,8 @@ def _sweep_within_cone(H: Floats, P: Floats, S: Floats, X: Floats, mixture: Floa
                     H[i, f], gap[f] = H[i, f] + step * X[j, f], gap[f] - step * X[j, f]
 
 
-def _residual(X: Floats, W: Floats, H: Floats) -> float:
+def _residual(X: Floats, W: Floats, H: Floats) -> tuple[float]:
     """‖X − WH‖², from differences."""
     differences = H.T @ W
     differences -= X
-    return float(np.vdot(differences, differences))
+    return (float(np.vdot(differences, differences)),)

@@ -88,9 +88,9 @@ def plsa(
 
     def solve(factors: Factors, max_iter: int, tol: float) -> Outcome:
         def step(bold: bool) -> float:
-            sums = over_blocks(_step, blocks, factors.W, factors.H, REVIVAL if bold else 0.0)
-            gains, usage, divergence = sums[0] if len(sums) == 1 else map(sum, zip(*sums, strict=True))
-            return max(float(divergence + _update_topics(factors.H, gains, usage)), 0.0)
+            revival = REVIVAL if bold else 0.0
+            gains, usage, divergence = over_blocks(_step, blocks, factors.W, factors.H, revival)
+            return max(divergence + _update_topics(factors.H, gains, usage), 0.0)
 
         return descend(step, factors, max_iter, tol, noise, positive=True)
 
@@ -117,11 +117,12 @@ def _probabilities(topics: Floats, seeds: Floats, X: Floats) -> Floats:
 
 
 @compiled
-def _fold_in(X: Floats, W: Floats, H: Floats) -> None:
+def _fold_in(X: Floats, W: Floats, H: Floats) -> tuple[()]:
     loadings, R = transposed(H), np.empty(X.shape[1:])
     for b in range(len(X)):
         for step in range(FOLDING_STEPS):
             _update_coefficients(X[b], W[b], H, loadings, R, REVIVAL if step < FOLDING_STEPS - 5 else 0.0)
+    return ()
 
 
 @compiled
@@ -133,13 +134,13 @@ def _step(X: Floats, W: Floats, H: Floats, revival: float) -> tuple[Floats, Floa
         _update_coefficients(X[b], W[b], H, loadings, R, revival)
         multiply_into(loadings, W[b], R)
         for f in range(len(R)):
-            for j in range(R.shape[1]):
+            for j in range(X.shape[2]):
                 x, model = X[b, f, j], R[f, j]
                 R[f, j] = x / model
                 divergence += x * log(max(R[f, j], FLOOR)) + (model - x)
         add_inner_products(W[b], R, gains)
         for i in range(len(H)):
-            for j in range(R.shape[1]):
+            for j in range(X.shape[2]):
                 usage[i] += W[b, i, j]
     return gains, usage, divergence
 

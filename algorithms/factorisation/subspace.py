@@ -37,7 +37,7 @@ def _by_krylov(X: Floats, count: int) -> Floats:
         axes, coordinates = np.vstack([axes, new]), np.vstack([coordinates, block])
         scatter = products(coordinates, coordinates)
         vectors = _leading_eigenvectors(scatter, count)
-        before, captured = captured, np.vdot(vectors, vectors @ scatter)
+        before, captured = captured, float(np.vdot(vectors, vectors @ scatter))
         if captured <= (1 + SETTLED) * before:
             break
     return vectors @ axes

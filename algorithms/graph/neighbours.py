@@ -76,7 +76,7 @@ def _shortlist(products: Singles, halves: Singles, begin: int, rows: Labels, sco
                 for j in range(first, end):
                     score = halves[j] - products[i, j]
                     if score < limit:
-                        _insert(rows, scores, i, begin + np.int64(j), score)
+                        _insert(rows, scores, i, begin + int(np.int64(j)), score)
 
 
 @compiled
