@@ -62,7 +62,7 @@ def _next_eigenvectors(matrix: csr_array, known: Floats, components: Labels, cou
 
 
 def _is_thin(graph: csr_array, components: Labels) -> bool:
-    """Whether the largest component is like a curve or a sheet, whose paths are long.
+    """Whether the largest component is small, or like a curve or a sheet, whose paths are long.
 
     Lanczos' method then needs many steps, while a factorisation stays sparse. Otherwise it is the reverse.
     """
@@ -72,4 +72,4 @@ def _is_thin(graph: csr_array, components: Labels) -> bool:
     node, length = order[-1], 0
     while node != far:
         node, length = predecessors[node], length + 1
-    return length > 12 and len(order) < 12 * length**2
+    return len(order) <= DENSE_NODES or (length > 12 and len(order) < 12 * length**2)
