@@ -20,8 +20,8 @@ import sweep
 from algorithms.core.seeding import starts
 from benchmarks.processes import SWEEP, wall_seconds
 from benchmarks.timing import Bound, Ratio
-from sweep.engine.config.reading import read_config
-from sweep.engine.grid.resolving import resolve
+from sweep.driver import read_config, resolve
+from sweep.experiment.samples import make_dataset, make_sample, seed_of
 
 ALGORITHMS = ("kernel_kmeans", "symnmf")
 EQUAL = 1e-6  # objectives that differ by a smaller share count as equal
@@ -32,9 +32,9 @@ def jobs(config, cube):
     study, dims = resolve(read_config(config)), ("dataset", "epsilon", "repeat")
     for values in itertools.product(*(cube[dim].values.tolist() for dim in dims)):
         at = dict(zip(dims, values, strict=True))
-        sample = study.sample(study.dataset(at), at)
+        sample = make_sample(study, make_dataset(study, at), at)
         truth = sample.clean.centers
-        seeds = starts(sample.X, len(truth), "robust", 10, np.random.default_rng(study.seed("fit", at)))
+        seeds = starts(sample.X, len(truth), "robust", 10, np.random.default_rng(seed_of(study, "fit", at)))
         yield sample.X, seeds, truth, [None, *cube.sigma.values.tolist()]
 
 

@@ -6,10 +6,10 @@ from unittest import mock
 
 import numpy as np
 
-from sweep.driver import execute
-from sweep.engine.config.reading import read_config
-from sweep.engine.grid.outcomes import Outcome
-from sweep.engine.run.workers import Where
+from sweep.driver import execute, read_config
+from sweep.engine.grid.outcomes import Outcome, Results
+from sweep.engine.run.workers import WorkerChoice
+from sweep.engine.store.updating import Requests
 from sweep.progress import Progress
 from sweep.status import DONE
 
@@ -25,18 +25,30 @@ def filled_store(path: Path, n_cells: int) -> None:
         "sigma": {"geomspace": [0.01, 100, SIGMAS]},
         "repeat": n_cells // (SIGMAS * EPSILONS * len(ALGORITHMS)),
     }
-    with mock.patch("sweep.driver.open_workers", _ready_results):
-        execute(read_config({"grid": grid}), path, Where(), False, [], Progress(shown=False))
+    with mock.patch("sweep.engine.driver.open_workers", _ready_results):
+        execute(read_config({"grid": grid}), path, WorkerChoice(), Requests(), Progress(shown=False))
+
+
+def blank_outcome(study, cells):
+    samples, columns = np.divmod(cells, study.width)
+    outcome = Outcome()
+    for layout, first in zip(study.layouts, study.first_columns, strict=False):
+        is_own = (columns >= first) & (columns < first + layout.n_settings)
+        if is_own.any():
+            rows = layout.outputs.blank(layout.cell_variables, int(is_own.sum()))
+            own = Results(layout.algorithm, samples[is_own], columns[is_own] - first, rows, layout.outputs)
+            outcome.results.append(own)
+    return outcome
 
 
 @contextmanager
 def _ready_results(*_):
     rng = np.random.default_rng(0)
 
-    def compute(study, backlog):
+    def compute(study, backlog, anew=False):
         while backlog.left:
-            outcome = Outcome.empty(study, backlog.take(1))
-            for results in outcome.results.values():
+            outcome = blank_outcome(study, backlog.take(1))
+            for results in outcome.results:
                 columns = results.columns
                 for column in columns.values():
                     if column.dtype.kind == "f":

@@ -1,4 +1,4 @@
-"""The built-in functions of each role. This is all that the engine knows about them."""
+"""The built-in functions of each role, and the revisions of their numbers."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -35,6 +35,14 @@ def built_in(role: str, name: str) -> Callable[..., Any]:
 
 def revision(role: str, name: str) -> str:
     return f"built-in {name}, revision {REVISIONS.get(f'{role}.{name}', 1)}"
+
+
+def revisions_by_name() -> dict[str, list[int]]:
+    """What stands for our source in the fingerprint of a user's function that calls a built-in."""
+    found: dict[str, list[int]] = {}
+    for key, number in REVISIONS.items():
+        found.setdefault(key.partition(".")[2], []).append(number)
+    return found
 
 
 def as_component(role: str, component: object) -> object:

@@ -18,4 +18,6 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if nearest := get_close_matches(str(name).lower(), names, n=1):
         return f"Did you mean {names[nearest[0]]!r}?"
     listed = sorted(names.values())
-    return f"Choose from: {', '.join(listed[:40])}{', ...' * (len(listed) > 40)}." if names else ""
+    if len(listed) > 40:
+        listed[40:] = ["..."]
+    return f"Choose from: {', '.join(listed)}." if listed else ""

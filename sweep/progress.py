@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 Advance = Callable[[int, int], None]  # takes the fits finished so far, and how many of them failed
 
@@ -16,7 +16,7 @@ def duration(seconds: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 class Progress:
@@ -28,11 +28,12 @@ class Progress:
         """Each message once."""
         if self._shown and message not in self._told:
             self._told.add(message)
-            print(message, file=sys.stderr, flush=True)
+            with suppress(OSError):  # a run goes on when nobody reads it any more
+                print(message, file=sys.stderr, flush=True)
 
     @contextmanager
-    def tracking(self, total: int) -> Iterator[Advance]:
-        pace = _Pace(total)
+    def tracking(self, total: int, noun: str) -> Iterator[Advance]:
+        pace = _Pace(total, noun)
         if not (self._shown and sys.stderr.isatty()):
             yield lambda finished, failed: self._line(pace, finished, failed)
             return
@@ -53,14 +54,16 @@ class Progress:
 
 
 class _Pace:
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int, noun: str) -> None:
+        self._noun = noun
         self.total, self.began, self.next_line = total, time.monotonic(), 3.0
         self._first: tuple[int, float] | None = None  # start-up and compiling say nothing about the pace
 
     def describe(self, finished: int, failed: int) -> str:
-        now = time.monotonic()
-        parts = [f"{finished:,} of {counted(self.total, 'fit')} ({finished * 100 // self.total}%)"]
-        parts += [f"{failed:,} failed"] * bool(failed)
+        now, finished = time.monotonic(), min(finished, self.total)  # a lost batch may be computed twice
+        parts = [f"{finished:,} of {counted(self.total, self._noun)} ({finished * 100 // self.total}%)"]
+        if failed:
+            parts.append(f"{failed:,} failed")
         if self._first is None or self._first[0] < min(16, self.total / 20):
             self._first = (finished, now)
         elif self._first[0] < finished < self.total:

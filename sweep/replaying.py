@@ -1,56 +1,120 @@
 """One cell again, in this process, for a debugger or a plot."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from algorithms.core.fit import Fit, RegressionFit
-from sweep.engine.config.functions import find_function
-from sweep.engine.config.reading import Source, read_config
+from sweep.driver import read_config, resolve
+from sweep.engine.config.functions import Function, global_generators_kept
+from sweep.engine.config.importing import fresh_imports
+from sweep.engine.config.packing import UsersModules
+from sweep.engine.config.reading import Source
 from sweep.engine.config.values import Value, text
-from sweep.engine.grid.cells import SAMPLE_ROOTS, active_nodes
-from sweep.engine.grid.layout import Layout, label_of, role_of
-from sweep.engine.grid.resolving import global_generator_kept, resolve
+from sweep.engine.grid.layout import UNKNOWN, Layout, label_of, role_of
+from sweep.engine.grid.placement import active_nodes
 from sweep.engine.grid.study import Study
-from sweep.engine.run.fitting import Method
-from sweep.engine.store.cubes import read_contents
-from sweep.engine.store.folders import Location, open_folder
+from sweep.engine.store.folders import Location
 from sweep.errors import SweepError, suggestion
 from sweep.experiment.data.sample import Sample
+from sweep.experiment.methods import make_method
+from sweep.experiment.roles import find_function
+from sweep.experiment.samples import make_dataset, make_sample, seed_of
+from sweep.experiment.trials import RobustnessTrials
+from sweep.loading import open_store
+
+
+@dataclass(frozen=True)
+class StoredCell:
+    """A cell of a store, with its functions loaded."""
+
+    study: Study  # of its cube alone
+    at: dict[str, Value]
+    config_folder: Path
+
+    @property
+    def layout(self) -> Layout:
+        return self.study.layouts[0]
+
+    @contextmanager
+    def as_in_a_sweep(self) -> Iterator[None]:
+        """On one thread, with the user's modules importable, and without disturbing the global generators."""
+        modules = {name: each for f in self.study.functions.values() for name, each in f.modules.items()}
+        with global_generators_kept(), threadpool_limits(1), UsersModules(modules, {}).importable():
+            yield
 
 
 def replay(
     store: Location, algorithm: str, *, config: Source | None = None, **coords: Any
 ) -> tuple[Sample, Fit | RegressionFit]:
-    """The sample and the fit of one cell. Leave out axes that have one value, or that the cell ignores.
+    """The sample and the fit of one cell.
 
     This loads and runs the functions that the store names, so replay only stores that you trust.
-    ``config`` supplies the functions instead, as is needed when they were passed as objects or have moved.
+
+    Parameters
+    ----------
+    store : path or URL
+    algorithm : str
+        The cube's label.
+    config : path, name or dict, optional
+        Supplies the functions instead, as is needed when they were passed as objects or have moved.
+    **coords
+        The cell's value on each axis. Leave out axes that have one value, or that the cell ignores.
+
+    Returns
+    -------
+    sample : Sample
+    fit : Fit or RegressionFit
+
+    Examples
+    --------
+    >>> sample, fit = sweep.replay("runs/quickstart.zarr", "kmeans", epsilon=0.2, repeat=0)  # doctest: +SKIP
     """
-    folder = open_folder(store)
-    contents = read_contents(folder)
+    cell = load_cell(store, algorithm, coords, config)
+    study, at = cell.study, cell.at
+    with cell.as_in_a_sweep():
+        sample = make_sample(study, make_dataset(study, at), at)
+        return sample, make_method(study, cell.layout, at).fit(sample, seed_of(study, "fit", at))
+
+
+def load_cell(
+    location: Location,
+    algorithm: str,
+    coords: Mapping[str, Any],
+    config: Source | None = None,
+    *,
+    with_data: bool = True,
+) -> StoredCell:
+    """Without ``with_data``, only the method's functions are loaded, and not the dataset's."""
+    store = open_store(location)
+    contents = store.read()
     if algorithm not in contents.cubes:
-        raise SweepError(f"{folder} has no cube {algorithm!r}. {suggestion(algorithm, contents.cubes)}")
+        raise SweepError(f"{store} has no cube {algorithm!r}. {suggestion(algorithm, contents.cubes)}")
     layout = contents.cubes[algorithm].layout
+    if layout.attributes["kind"] == "function":
+        raise SweepError(
+            f"{algorithm} is a plain function, with no sample or fit to replay. Call it yourself."
+        )
     at, keys = _cell(layout, coords)
+    keys = [key for key in keys if with_data or not layout.makes_sample(key)]
+    home = Path(store.folder.location, contents.attributes["config_folder"]).resolve()
     if config is None:
-        home = Path(folder.location, contents.attributes["config_folder"]).resolve()
-        study = Study((layout,), {key: _find(layout, key, home) for key in keys})
+        with fresh_imports():
+            study = Study((layout,), {key: _find(layout, key, home) for key in keys}, RobustnessTrials)
     else:
         study = _with_config(layout, keys, resolve(read_config(config)))
     for key in keys:
-        if study.functions[key].fingerprint != layout.nodes[key].fingerprint:
-            warnings.warn(f"{key} has changed since the stored results were computed.", stacklevel=2)
-    with global_generator_kept(), threadpool_limits(1):
-        sample = study.sample(study.dataset(at), at)
-        method = Method(study, layout, study.arguments(layout, layout.root, at))
-        return sample, method.fit(sample, study.seed("fit", at))
+        if layout.nodes[key].fingerprint not in (study.functions[key].fingerprint, UNKNOWN):
+            warnings.warn(f"{key} has changed since the stored results were computed.", stacklevel=3)
+    return StoredCell(study, at, home)
 
 
-def _cell(layout: Layout, coords: dict[str, Any]) -> tuple[dict[str, Value], list[str]]:
+def _cell(layout: Layout, coords: Mapping[str, Any]) -> tuple[dict[str, Value], list[str]]:
     """The cell's coordinates, and the keys of its functions."""
     index = dict.fromkeys(layout.dims, 0)
     for dim, given in coords.items():
@@ -60,20 +124,20 @@ def _cell(layout: Layout, coords: dict[str, Any]) -> tuple[dict[str, Value], lis
         if text(value) not in values:
             raise SweepError(f"The axis {dim} has no value {value!r}. {suggestion(value, values)}")
         index[dim] = values.index(text(value))
-    keys = [key for key, active in active_nodes(layout, index, (*SAMPLE_ROOTS, layout.root)) if active]
+    keys = [key for key, active in active_nodes(layout, index, (*layout.sample_roots, layout.root)) if active]
     used = {dim for key in keys for dim in layout.nodes[key].swept}
     if open_dims := [dim for dim in layout.dims if dim in used - {*coords} and len(layout.axes[dim]) > 1]:
         raise SweepError(f"Say which cell of {layout.algorithm}: give {', '.join(open_dims)}.")
-    return {dim: layout.axes[dim][index[dim]] for dim in index}, [
-        key for key in keys if key not in SAMPLE_ROOTS
-    ]
+    at = {dim: layout.axes[dim][index[dim]] for dim in index}
+    return at, [key for key in keys if key not in layout.sample_roots]
 
 
-def _find(layout: Layout, key: str, home: Path) -> Any:
+def _find(layout: Layout, key: str, home: Path) -> Function:
     node = layout.nodes[key]
     try:
-        if any(isinstance(v, str) and v.startswith(("<", "(hidden)")) for v in node.fixed.values()):
-            raise SweepError("a store does not hold such a parameter's value")
+        values = (*node.fixed.values(), *node.source.values())
+        if any(isinstance(value, str) and value.startswith(("<", "(hidden)")) for value in values):
+            raise SweepError("a store does not hold such a value")
         return find_function(role_of(key), label_of(key), node.source, home, {*node.swept, *node.fixed})
     except SweepError as error:
         raise SweepError(f"Cannot rebuild {key} from the store, so pass config= too. ({error})") from error
@@ -90,4 +154,4 @@ def _with_config(layout: Layout, keys: list[str], given: Study) -> Study:
         same = {name: real.fixed[name] for name in stored.fixed.keys() & real.fixed.keys()}
         same = {name: value for name, value in same.items() if real.in_force[name] == stored.in_force[name]}
         nodes[key] = replace(stored, fixed=stored.fixed | same)
-    return Study((replace(layout, nodes=nodes),), given.functions)
+    return replace(given, layouts=(replace(layout, nodes=nodes),))

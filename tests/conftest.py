@@ -17,7 +17,7 @@ def here(tmp_path, monkeypatch):
 @pytest.fixture
 def run_here(here, monkeypatch):
     """``sweep.run`` without worker processes."""
-    monkeypatch.setattr("sweep.driver.open_workers", workers_in_this_process)
+    monkeypatch.setattr("sweep.engine.driver.open_workers", workers_in_this_process)
     return functools.partial(sweep.run, progress=False)
 
 

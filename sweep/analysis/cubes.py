@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from sweep.engine.grid.equality import depends_on
 from sweep.errors import SweepError, suggestion
 
 Methods = dict[str, xr.Dataset]
@@ -136,18 +137,6 @@ def applies_rules(cube: xr.Dataset) -> dict[str, dict[str, list[str]]]:
 
 def with_labels(cube: xr.Dataset, mask: xr.Variable) -> xr.DataArray:
     return xr.DataArray(mask, {dim: cube.variables[dim] for dim in mask.dims if dim in cube.coords})
-
-
-def depends_on(axis: str, coords: Mapping[Any, Any], rules: Mapping[str, Any]) -> Any:
-    """The store's ``applies`` rule, for the coordinates of one cell or for whole axes."""
-    takers = rules.get(axis)
-    if not takers or any(parent not in coords for parent in takers):
-        return True
-    taken = False
-    for parent, labels in takers.items():
-        for label in labels:
-            taken = taken | ((coords[parent] == label) & depends_on(parent, coords, rules))
-    return taken
 
 
 def distinct(cube: xr.Dataset, axes: Iterable[str]) -> xr.DataArray:

@@ -62,11 +62,18 @@ def run(
         list[str] | None,
         Option(metavar="ALGORITHM", help="Discard this algorithm's results first. Repeatable."),
     ] = None,
+    accept: Annotated[
+        list[str] | None,
+        Option(metavar="ALGORITHM", help="Keep its results although its code has changed. Repeatable."),
+    ] = None,
 ) -> None:
     """Compute what the store lacks, and draw the main figures."""
     from sweep.cli.running import run_and_conclude
+    from sweep.engine.run.workers import WorkerChoice
+    from sweep.engine.store.updating import Requests
 
-    raise typer.Exit(run_and_conclude(config, store, workers, scheduler, retry_failed, recompute or []))
+    requests = Requests(retry_failed, recompute or [], accept or [])
+    raise typer.Exit(run_and_conclude(config, store, WorkerChoice(None, scheduler, workers), requests))
 
 
 @app.command()

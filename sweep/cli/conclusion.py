@@ -9,7 +9,7 @@ from typing import Any
 
 from sweep.cli.outputs import beside
 from sweep.cli.printing import print_table
-from sweep.engine.store.cubes import ROOT
+from sweep.engine.store.files import DOCUMENT
 from sweep.engine.store.folders import Folder
 
 Places = Mapping[str, Mapping[str, Any]]  # for each cube, the config's positions on its axes
@@ -31,7 +31,7 @@ def _conclusion(store: Folder, places: Places, state: str, changed: bool) -> dic
     """The table and figures of what the config asks for. They are made again only after a change."""
     folder = beside(store, "-figures")
     note = folder / ".drawn.json"
-    stamp = hashlib.sha256((store.read(ROOT) or b"") + state.encode()).hexdigest()
+    stamp = hashlib.sha256((store.read(DOCUMENT) or b"") + state.encode()).hexdigest()
     if not changed and note.is_file():
         earlier: dict[str, Any] = json.loads(note.read_text())
         if earlier["stamp"] == stamp and all(Path(path).is_file() for path in earlier["figures"]):

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sweep import catalog
-from sweep.engine.config.functions import find_function
 from sweep.engine.config.reading import shipped
 from sweep.errors import SweepError, suggestion
+from sweep.experiment.roles import find_function
 
 Entry = tuple[str, str, str]  # name, summary, parameters
 

@@ -5,35 +5,34 @@ import sys
 import time
 
 from sweep.cli.conclusion import print_conclusion
-from sweep.driver import execute
-from sweep.engine.config.reading import read_config
-from sweep.engine.run.workers import Where
+from sweep.driver import execute, read_config, troubles
+from sweep.engine.driver import InterruptedAfterDiscarding
+from sweep.engine.run.workers import WorkerChoice
+from sweep.engine.store.updating import Requests
 from sweep.progress import Progress, counted, duration
 
 
-def run_and_conclude(
-    config: str,
-    store: str | None,
-    workers: int | None,
-    scheduler: str | None,
-    retry_failed: bool,
-    recompute: list[str],
-) -> int:
+def run_and_conclude(config: str, store: str | None, choice: WorkerChoice, requests: Requests) -> int:
     began = time.monotonic()
     try:
-        where = Where(scheduler=scheduler, workers=workers)
-        tally = execute(read_config(config), store, where, retry_failed, recompute, Progress())
-    except KeyboardInterrupt:
-        again = "the same command" + " without --recompute" * bool(recompute)
-        print(f"\nInterrupted. Results so far are stored; {again} goes on from there.", file=sys.stderr)
+        tally = execute(read_config(config), store, choice, requests, Progress())
+    except KeyboardInterrupt as interrupt:
+        print(f"\nInterrupted. {_how_to_go_on(requests, interrupt)}", file=sys.stderr)
         return 130
     if tally.n_computed:
         took = duration(time.monotonic() - began)
-        print(f"Computed {counted(tally.n_computed, 'fit')} in {took}.\n", flush=True)
+        print(f"Computed {counted(tally.n_computed, tally.noun)} in {took}.\n", flush=True)
     else:
-        print(f"Nothing to compute: the store has all {counted(tally.n_fits, 'fit')}.\n")
+        print(f"Nothing to compute: the store has all {counted(tally.n_fits, tally.noun)}.\n")
     print_conclusion(tally.folder, tally.places, tally.state, changed=bool(tally.n_computed))
-    quoted = shlex.quote(str(tally.folder))
-    if tally.n_failed:
-        print(f"\n{counted(tally.n_failed, 'fit')} failed. See why: sweep status {quoted}", file=sys.stderr)
+    for line in troubles(tally):
+        print(f"\n{line} See why: sweep status {shlex.quote(str(tally.folder))}", file=sys.stderr)
     return int(tally.n_failed > 0)
+
+
+def _how_to_go_on(requests: Requests, interrupt: KeyboardInterrupt) -> str:
+    if not requests.recompute:
+        return "Results so far are stored; the same command goes on from there."
+    if isinstance(interrupt, InterruptedAfterDiscarding):
+        return "Results so far are stored; the same command without --recompute goes on from there."
+    return "Nothing has been recomputed yet: run the same command again, with --recompute."

@@ -25,8 +25,8 @@ from tests.sweep.sweeps import assert_same_results
 DRIVER = """
 import itertools, os, sys
 from sweep.engine.grid import backlog
-from sweep.engine.store import chunks, writing
-chunks.CHUNK_CELLS, writing.COMMIT_SECONDS, backlog.BATCH_SECONDS = 40, 0.01, 0.01
+from sweep.engine.store import arrays, writing
+arrays.CHUNK_CELLS, writing.COMMIT_SECONDS, backlog.BATCH_SECONDS = 40, 0.01, 0.01
 config, store, fatal = sys.argv[1:]
 changes = itertools.count(1)
 
@@ -39,9 +39,8 @@ def die_in_time(event, arguments):
             os.kill(os.getpid(), 9)
 
 sys.addaudithook(die_in_time)
-from sweep.engine.config.reading import read_config
-from sweep.driver import Progress, Where, execute
-execute(read_config(config), store, Where(workers=1), False, [], Progress(False))
+from sweep.driver import Progress, Requests, WorkerChoice, execute, read_config
+execute(read_config(config), store, WorkerChoice(workers=1), Requests(), Progress(False))
 """
 METHOD = """
 import time
@@ -89,7 +88,7 @@ def done_cells(cube, expected):
     at = dict(cube.indexes) | {dim: DEFAULTS[dim] for dim in set(expected.indexes) - set(cube.indexes)}
     right, is_done = expected.sel(at, drop=True), cube.status == 1
     assert (cube.status != 2).all()
-    for name in set(cube.data_vars) - {"sample", "sample_label"}:
+    for name in set(cube.data_vars) - {"sample", "sample_label", "fitted_label"}:
         np.testing.assert_array_equal(cube[name].where(is_done), right[name].where(is_done), name)
     places = xr.zeros_like(expected.status, dtype=bool)
     places.loc[at] = is_done.values

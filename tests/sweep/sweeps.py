@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 import xarray as xr
 
+from sweep.engine.run.batches import compute_batch
 from sweep.engine.run.clock import HEADER_BYTES, Clock
-from sweep.engine.run.fitting import Bench
 
 SWEEP = [sys.executable, "-P", "-m", "sweep"]
 
@@ -33,12 +33,14 @@ def start(*arguments, **options):
 
 @contextmanager
 def workers_in_this_process(*_):
-    """Stands in for Dask where a test is about the plan or the store. Functions can count their calls."""
+    """Stands in for worker processes where a test is about the plan or the store."""
 
-    def compute(study, backlog):
-        bench = Bench(study, Clock(file.fileno()))
+    def compute(study, backlog, anew=False):
+        clock = Clock(file.fileno())
+        clock.begin_batch()
+        trials = study.trials(study, clock)
         while backlog.left:
-            outcome = bench.compute(backlog.take(1), deadline=1)
+            outcome = compute_batch(study, trials, clock, backlog.take(1))
             backlog.settle(outcome)
             yield outcome
 

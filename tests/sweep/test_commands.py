@@ -98,7 +98,7 @@ def test_bad_input_exits_2_with_its_cause(cli, arguments, words):
     [
         ("import sweep.cli.app", {"numpy", "pydantic"}),
         ("import algorithms; [getattr(algorithms, n) for n in dir(algorithms)]", {"sweep", "pandas"}),
-        ("import sweep.engine.run.fitter", {"pandas", "pydantic"}),
+        ("import sweep.engine.run.runner, sweep.experiment.trials", {"pandas", "pydantic"}),
     ],
 )
 def test_imports_stay_light(code, unwanted):

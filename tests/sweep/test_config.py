@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweep import SweepError
-from sweep.engine.config.reading import read_config, shipped
+from sweep.driver import read_config, resolve
+from sweep.engine.config.reading import shipped
 from sweep.engine.config.values import axis_values
-from sweep.engine.grid.cells import Placement
-from sweep.engine.grid.resolving import resolve
+from sweep.engine.grid.placement import Placement
 from tests.sweep.sweeps import assert_same_results, config
 
 GOOD = """\

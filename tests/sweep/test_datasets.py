@@ -122,7 +122,9 @@ def test_a_bad_parameter_is_named(name, parameters):
 
 
 def test_what_workers_import_loads_no_heavy_library():
-    code = "import sys; from sweep.experiment.data import contamination, datasets, sample; print(*sys.modules)"
+    code = (
+        "import sys; from sweep.experiment.data import contamination, datasets, sample; print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "scipy", "numba"} & set(loaded.split())
 

@@ -84,7 +84,7 @@ def test_a_fit_that_outgrows_its_worker_is_stopped(here, monkeypatch):
         time.sleep(30 if megabytes > 1 else 0)
         return X[:n_clusters] * ballast[0]
 
-    monkeypatch.setattr("sweep.engine.run.clusters.MEMORY_LIMIT", 500e6)
+    monkeypatch.setattr("sweep.engine.run.machine.memory_bytes", lambda: 500e6)
     cube = sweep.run(config(greedy, epsilon=0, repeat=1, megabytes=[1, 600]), workers=1)["greedy"]
     assert cube.status.values.ravel().tolist() == [1, 2]
     assert "more than a worker's 0.5 GB" in cube.attrs["errors"]

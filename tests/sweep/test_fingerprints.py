@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from sweep import catalog
-from sweep.engine.config.fingerprints import code_fingerprint, recorded
+from sweep.engine.config.fingerprints import fingerprint_code, recorded
 
 BEFORE = """
 from algorithms import kernels
@@ -16,6 +16,10 @@ def f(X, k):
     except KeyError: return None
     return kernels.gaussian(LIMIT)(first if k else second)
 """
+
+
+def code_fingerprint(function):
+    return fingerprint_code(function, catalog.revisions_by_name())[0]
 
 
 def fingerprint(source):

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 
 import sweep
 from sweep import SweepError
-from sweep.engine.config.reading import read_config
-from sweep.engine.grid.resolving import resolve
+from sweep.driver import read_config, resolve
 from tests.sweep.sweeps import assert_same_results, config, files_of
 
 
@@ -78,7 +77,7 @@ changes = st.one_of(
 @given(steps=st.lists(st.lists(changes, min_size=1, max_size=3), min_size=1, max_size=4))
 def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkeypatch, here, steps):
     folder = here / tempfile.mkdtemp(dir=here)
-    monkeypatch.setattr("sweep.engine.store.chunks.CHUNK_CELLS", 24)
+    monkeypatch.setattr("sweep.engine.store.arrays.CHUNK_CELLS", 24)
     monkeypatch.setattr("os.fsync", lambda _: None)
     monkeypatch.setenv("FITS", str(folder / "grown.log"))
     grid = {

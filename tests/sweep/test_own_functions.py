@@ -201,7 +201,7 @@ def test_scikit_learn_estimators_work_as_they_are(run_here):
         "mixture": {"use": "sklearn.mixture:GaussianMixture", "covariance_type": ["full", "diag"]},
         "ward": {"use": "sklearn.cluster:AgglomerativeClustering"},
         "dbscan": {"use": "sklearn.cluster:DBSCAN", "eps": [0.8, 100]},
-        "instance": {"use": KMeans(n_init=10, tol=0)},
+        "instance": {"use": KMeans(n_init=10, tol=0), "n_clusters": "dataset"},
         "five": {"use": KMeans(5)},
         "pipeline": {"use": make_pipeline(PCA(2), KMeans())},
     }
@@ -239,10 +239,10 @@ def test_unlabelled_data_are_measured_from_the_fit_to_the_clean_points(run_here)
 
 def test_a_method_can_be_told_the_true_epsilon_or_another_number_of_clusters(run_here):
     def told(X, n_clusters, *, epsilon):
-        return np.full((n_clusters, 4), epsilon)
+        return np.full((n_clusters, 4), epsilon) + np.arange(n_clusters)[:, None] * [0, 0, 0, 1]
 
     cube = run_here(config(told, n_clusters=[2, 5]))["told"]
-    assert (cube.centers == cube.epsilon).all()
+    assert (cube.centers.isel(feature=0) == cube.epsilon).all()
     assert (cube.n_found == cube.n_clusters).all()
 
 

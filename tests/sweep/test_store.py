@@ -86,7 +86,7 @@ def flip_a_bit(path):
 @pytest.mark.parametrize("variable", ["bias", "status", "centers", "sample", "epsilon"])
 @pytest.mark.parametrize("damage", [flip_a_bit, lambda path: path.write_bytes(b"")])
 def test_a_corrupt_chunk_is_named_never_read_and_recomputed(run_here, monkeypatch, variable, damage):
-    monkeypatch.setattr("sweep.engine.store.chunks.CHUNK_CELLS", 4)
+    monkeypatch.setattr("sweep.engine.store.arrays.CHUNK_CELLS", 4)
     source = config(epsilon=[0, 0.1, 0.2], repeat=4)
     whole = run_here(source, "a.zarr")
     chunk = min(Path("a.zarr/kmeans", variable).glob("c.*"))

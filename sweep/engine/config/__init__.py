@@ -1,1 +1,1 @@
-"""From a TOML file or a dict to a checked study."""
+"""Reading a config, and finding, fingerprinting and packing the functions that it names."""

@@ -1,67 +1,86 @@
-"""A user's code: loading it from a file or module, and packing it for workers that cannot see it."""
+"""Loading a user's code from a file or a module, and telling it from a library's."""
 
 import importlib
-import io
-import linecache
-import marshal
 import sys
 import sysconfig
 import traceback
-from functools import cache, cached_property, lru_cache, reduce
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, reduce
+from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, ModuleType
-from typing import Any
-
-import cloudpickle
+from types import ModuleType
 
 from sweep.errors import SweepError, suggestion
 
+OUR_PACKAGES = ("algorithms", "sweep")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
-_FILE_MODULE = "_robust_sweep_user_file"
 
 
 def is_ours(module_name: str) -> bool:
-    return module_name.partition(".")[0] in ("algorithms", "sweep")
+    return module_name.partition(".")[0] in OUR_PACKAGES
 
 
 def is_users(module: ModuleType | None) -> bool:
     """Whether a module is the user's own, as opposed to an installed library's or ours."""
     if module is None or module.__name__ == "__main__":
         return True
-    return not is_ours(module.__name__) and is_users_file(vars(module).get("__file__") or "")
+    if is_ours(module.__name__):
+        return False
+    if file := vars(module).get("__file__"):
+        return is_users_file(file)
+    return any(map(is_users_folder, _folders_of(module)))  # a package without __init__.py
+
+
+def is_users_file(file: str) -> bool:
+    return file.endswith(".py") and is_users_folder(str(Path(file).parent))
 
 
 @cache
-def is_users_file(file: str) -> bool:
-    path = Path(file)
-    standard = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return path.suffix == ".py" and not standard and not _LIBRARY_FOLDERS & set(path.parts)
+def is_users_folder(folder: str) -> bool:
+    path = Path(folder)
+    is_standard = path.is_relative_to(sysconfig.get_path("stdlib"))
+    return not is_standard and not _LIBRARY_FOLDERS & set(path.parts) and path.is_dir()
+
+
+def _folders_of(module: ModuleType) -> list[str]:
+    try:
+        return list(vars(module).get("__path__", ()))
+    except (KeyError, TypeError):  # its parent has been unloaded, or it is a library's imitation of a module
+        return []
+
+
+@contextmanager
+def fresh_imports() -> Iterator[None]:
+    """The user's modules that are imported inside are forgotten afterwards, so each run reads their files."""
+    known, path, had_no_bytecode = set(sys.modules), list(sys.path), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # a .pyc file hides an edit that was made within the same second
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        for name in [name for name in set(sys.modules) - known if is_users(sys.modules[name])]:
+            del sys.modules[name]
+        sys.path[:], sys.dont_write_bytecode = path, had_no_bytecode
 
 
 def load_object(where: str, use: str, folder: Path) -> object:
-    """The object that ``file.py:name`` or ``package.module:name`` stands for."""
+    """The object that ``file.py:name`` or ``package.module:name`` stands for. Call within fresh_imports."""
     origin, _, name = use.rpartition(":")
-    file = folder / Path(origin).expanduser() if origin.endswith(".py") else None
+    file = (folder / Path(origin).expanduser()).absolute() if origin.endswith(".py") else None
     if file and not file.is_file():
         raise SweepError(f"{where}: there is no file {file}.")
-    beside = file.parent if file else folder
-    known = set(sys.modules)
-    sys.path.append(str(beside))  # last, so that a user's sweep.py hides nothing
-    importlib.invalidate_caches()
+    beside = str(file.parent if file else folder)
+    if beside not in sys.path:
+        sys.path.append(beside)  # last, so that a user's sweep.py hides nothing
     try:
         module = _run_file(file) if file else importlib.import_module(origin)
     except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(beside))]
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(beside)]
         line = f" (line {frames[-1].lineno} of {Path(frames[-1].filename).name})" if frames else ""
         raise SweepError(
             f"{where}: loading {origin} failed{line}: {type(error).__name__}: {error}"
         ) from error
-    finally:
-        sys.path.pop()
-        # Forget the user's modules, so that the next run reads their files afresh.
-        for added in set(sys.modules) - known:
-            if is_users(sys.modules[added]):
-                del sys.modules[added]
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -70,67 +89,17 @@ def load_object(where: str, use: str, folder: Path) -> object:
 
 
 def _run_file(file: Path) -> ModuleType:
-    module = sys.modules[_FILE_MODULE] = ModuleType(_FILE_MODULE)
-    module.__file__ = str(file)
+    """The file as a module, under its own name if that is free, so that child processes can import it."""
+    for module in list(sys.modules.values()):
+        if isinstance(module, ModuleType) and vars(module).get("__sweep_file__") == file:
+            return module
+    name = file.stem
+    spec = find_spec(name) if name.isidentifier() and name not in sys.modules else None
+    if not (spec and spec.origin and Path(spec.origin) == file):
+        name = f"{name.replace('.', '_')}_from_file"
+        while name in sys.modules:
+            name += "_"
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(__file__=str(file), __sweep_file__=file)
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
     return module
-
-
-def global_generator(value: object) -> tuple[Any, ...] | None:
-    """How to pickle NumPy's or Python's global generator: as that of whichever process unpickles it."""
-    for module in ("numpy.random", "random"):
-        if value is _generator_of(module):
-            return _generator_of, (module,)
-    return None
-
-
-@cache
-def _generator_of(module: str) -> object:
-    return importlib.import_module(module).shuffle.__self__
-
-
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):  # with its file's name and lines, which tracebacks need
-            return _unpack_code, (marshal.dumps(value), linecache.getlines(value.co_filename))
-        if isinstance(value, cached_property):
-            return cached_property, (value.func,), {"attrname": value.attrname}
-        if isinstance(value, type(is_users_file)) and is_users(sys.modules.get(value.__module__)):
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        return global_generator(value) or super().reducer_override(value)
-
-
-def _cached(function: Any, options: dict[str, Any]) -> object:
-    return lru_cache(**options)(function)
-
-
-def _unpack_code(packed: bytes, lines: list[str]) -> CodeType:
-    code: CodeType = marshal.loads(packed)
-    if not linecache.getlines(code.co_filename):
-        linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
-    return code
-
-
-def pack(payload: object, what: str = "Your functions") -> bytes:
-    """Pickle with the user's own modules by value."""
-    linecache.checkcache()
-    registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [
-        module
-        for name, module in list(sys.modules.items())
-        if isinstance(module, ModuleType) and module.__name__ == name and name not in registered
-        if is_users(module)
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        _Packer(packed := io.BytesIO()).dump(payload)
-        return packed.getvalue()
-    except Exception as error:
-        raise SweepError(
-            f"{what} cannot be sent to workers: {error}. "
-            "Create open files, locks and connections inside the function that uses them."
-        ) from error
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)

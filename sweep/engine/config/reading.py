@@ -1,9 +1,11 @@
 """A config's outer form, from a TOML file, a shipped name or a dict."""
 
+import itertools
 import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -35,7 +37,7 @@ class Cluster(_Strict):
 
 
 class Precision(_Strict):
-    """Repeats double from ``min`` until every mean bias has this standard error, or ``max`` is reached."""
+    """Repeats double from ``min`` until every mean has this standard error, or ``max`` is reached."""
 
     target_se: Annotated[float, Field(gt=0)]
     max: Annotated[int, Field(ge=2, le=MOST_VALUES)]
@@ -43,17 +45,19 @@ class Precision(_Strict):
 
 
 class Document(_Strict):
+    """The keys that every config may have. An experiment adds its own in a subclass."""
+
     seed: Annotated[int, Field(ge=0)] = 0
     time_limit: Annotated[float, Field(gt=0)] | None = None
+    score: str | None = None
     grid: dict[str, Any]
-    dataset: Tables = {}
-    contamination: Tables = {}
     algorithm: Tables = {}
-    kernel: Tables = {}
-    fuzzifier: Tables = {}
-    loss: Tables = {}
-    metric: Tables = {}
     cluster: Cluster | None = None
+
+    def tables(self) -> Tables:
+        """Each table that sets up a function, by "role.label"."""
+        roles = [name for name, field in type(self).model_fields.items() if field.annotation == Tables]
+        return {f"{role}.{label}": table for role in roles for label, table in getattr(self, role).items()}
 
 
 @dataclass(frozen=True)
@@ -62,14 +66,30 @@ class Config:
     folder: Path  # what its paths are relative to
     name: str | None = None
 
+    @property
+    def precision(self) -> Precision | None:
+        given = self.document.grid.get("repeat")
+        return validated(Precision, given, "grid.repeat") if isinstance(given, Mapping) else None
+
+    @property
+    def repeat_counts(self) -> list[int]:
+        """The number of repeats; with a target precision, every number that may be tried."""
+        if target := self.precision:
+            doubled = (target.min * 2**step for step in itertools.count())
+            return [*itertools.takewhile(lambda count: count < target.max, doubled), target.max]
+        count = self.document.grid.get("repeat", 1)
+        if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= int(count) <= MOST_VALUES:
+            raise SweepError(f"grid.repeat: must be a count from 1 to {MOST_VALUES:,}, not {count!r:.60}.")
+        return [int(count)]
+
 
 def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
 
 
-def read_config(source: Source) -> Config:
+def read_config(source: Source, model: type[Document] = Document) -> Config:
     if isinstance(source, Mapping):
-        return Config(validated(Document, dict(source)), Path.cwd())
+        return Config(validated(model, dict(source)), Path.cwd())
     path = _find(source)
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -77,7 +97,7 @@ def read_config(source: Source) -> Config:
         raise SweepError(f"{path} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise SweepError(f"{path} is not valid TOML: {error}.{_quoted_line(path, str(error))}") from None
-    return Config(validated(Document, content), path.parent.resolve(), path.stem)
+    return Config(validated(model, content), path.parent.resolve(), path.stem)
 
 
 def validated(model: type[Model], content: object, *within: str) -> Model:
@@ -88,8 +108,9 @@ def validated(model: type[Model], content: object, *within: str) -> Model:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     where = ".".join(map(str, (*within, *fault["loc"])))
     if fault["type"] == "extra_forbidden":
-        misplaced = not within and not isinstance(fault["input"], Mapping)
-        hint = suggestion(fault["loc"][-1], model.model_fields) + " Axes go under [grid]." * misplaced
+        hint = suggestion(fault["loc"][-1], model.model_fields)
+        if not within and not isinstance(fault["input"], Mapping):
+            hint += " Axes go under [grid]."
         raise SweepError(f"{where}: unknown key. {hint}")
     if fault["type"] == "missing":
         raise SweepError(f"{where}: missing from the config.")

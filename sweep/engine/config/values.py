@@ -4,10 +4,11 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.errors import SweepError, suggestion
 
@@ -15,10 +16,6 @@ Value = bool | int | float | str
 
 MOST_VALUES = 1_000_000
 _RANGES = {"log2": "[first, last]", "linspace": "[first, last, count]", "geomspace": "[first, last, count]"}
-_SECRET_NAME = re.compile(
-    r"(^|_)(passw(or)?d|secret|credentials?|token|auth|(api|access|private)_?key)(_|$)", re.I
-)
-_SECRET_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)|(?<=[?&])[\w-]*(?:token|key|sig\w*)=[^&\s]+", re.I)
 
 
 def is_number(value: object) -> bool:
@@ -38,21 +35,20 @@ def ordered(values: Iterable[Value]) -> tuple[Value, ...]:
     return tuple(sorted(distinct, key=lambda v: (0, v, "") if is_number(v) else (1, 0, text(v))))
 
 
+def as_array(values: Sequence[Value]) -> NDArray[Any]:
+    """An axis as a store holds it: numbers, booleans, or else text."""
+    if all(map(is_number, values)) or all(isinstance(value, bool) for value in values):
+        return np.array(values)
+    return np.array([text(value) for value in values])  # fixed width: xarray cannot plot along other text
+
+
 def describe(coordinates: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in coordinates.items())
-
-
-def is_secret(name: str, value: object) -> bool:
-    return isinstance(value, str | tuple | list | Mapping) and bool(_SECRET_NAME.search(name))
 
 
 def as_coordinate(value: object) -> Value:
     """A parameter's recorded value, for the day that the parameter becomes an axis."""
     return value if isinstance(value, Value) else "none" if value is None else json.dumps(value)
-
-
-def without_credentials(words: str) -> str:
-    return _SECRET_IN_URL.sub("(hidden)", words)
 
 
 def is_axis(given: object) -> bool:
@@ -71,11 +67,10 @@ def fixed_value(given: Any) -> Any:
 def axis_values(where: str, given: Any) -> tuple[Value, ...]:
     """The ordered values of a list, a range or a scalar."""
     listed = _expand(where, given) if isinstance(given, Mapping) else given if is_axis(given) else [given]
-    if not 0 < len(listed) <= MOST_VALUES:
-        raise SweepError(
-            f"{where}: "
-            + (f"an axis holds at most {MOST_VALUES:,} values." if len(listed) else "the list is empty.")
-        )
+    if not len(listed):
+        raise SweepError(f"{where}: the list is empty.")
+    if len(listed) > MOST_VALUES:
+        raise SweepError(f"{where}: an axis holds at most {MOST_VALUES:,} values.")
     values = [_scalar(where, value) for value in listed]
     repeated, count = Counter(map(text, values)).most_common(1)[0]
     if count > 1:

@@ -1,1 +1,1 @@
-"""From a study to the layout of its cubes and the fits that are still missing."""
+"""The axes and outputs of cubes, which cells are the same fit, and how a cube grows."""

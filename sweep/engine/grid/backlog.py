@@ -4,30 +4,30 @@ from collections import deque
 
 import numpy as np
 
-from sweep.engine.grid.cells import Ints, Mask
 from sweep.engine.grid.outcomes import Outcome
-from sweep.engine.grid.study import Study
-from sweep.engine.grid.variables import cell_variables, row_bytes
+from sweep.engine.grid.placement import Ints, Mask
 
 BATCH_SECONDS = 0.5
+DRIVER_SECONDS = 0.02  # for each batch, with room to spare; so batches lengthen with the cluster
 BATCH_BYTES = 4 * 2**20
 
 
+def batch_seconds(n_workers: int) -> float:
+    return max(BATCH_SECONDS, DRIVER_SECONDS * n_workers)
+
+
 class Backlog:
-    def __init__(self, study: Study, missing: Mask) -> None:
+    def __init__(self, missing: Mask) -> None:
         self._missing = missing.ravel()  # by cell number; a byte each is all that grows with the grid
         self._next = 0
-        self._urgent: deque[Ints] = deque()
-        self._recent: deque[tuple[int, float]] = deque(maxlen=8)  # fits and seconds
-        self._most = max(
-            1, BATCH_BYTES // max(row_bytes(cell_variables(each), each) for each in study.layouts)
-        )
+        self._singles: deque[int] = deque()
+        self._recent: deque[tuple[int, float, int]] = deque(maxlen=8)  # cells, seconds and bytes
         self.left = int(np.count_nonzero(self._missing))
 
     def take(self, n_workers: int) -> Ints:
         """The next batch; empty when nothing is left."""
-        if self._urgent:
-            cells = self._urgent.popleft()
+        if self._singles:
+            cells = np.array([self._singles.popleft()])
         else:
             size, found = self._batch_size(n_workers), [np.empty(0, np.int64)]
             while size and self._next < len(self._missing):
@@ -42,33 +42,36 @@ class Backlog:
 
     def settle(self, outcome: Outcome) -> None:
         if outcome.seconds:
-            self._recent.append((outcome.n_fits, outcome.seconds))
-        if len(cells := outcome.leftover):
+            self._recent.append((outcome.n_fits, outcome.seconds, outcome.n_bytes))
+        self.give_back(outcome.leftover)
+
+    def give_back(self, cells: Ints) -> None:
+        """Their batch was misjudged, so batches start small again, and slow cells spread over the workers."""
+        if len(cells):
             self._missing[cells] = True
             self._next = min(self._next, int(cells.min()))
             self.left += len(cells)
-
-    def retry_alone(self, cells: Ints) -> None:
-        self._urgent.extend(cells[:, None])
-        self.left += len(cells)
+            self._recent.clear()
 
     def survey(self, count: int) -> None:
         """Hand out next, one by one, cells from all over the grid."""
         cells = scattered(self._missing, count, seed=None)  # so that another run tries others
         self._missing[cells] = False
-        self._urgent.extend(cells[:, None])
+        self._singles.extend(cells.tolist())
 
     @property
     def is_surveying(self) -> bool:
-        return bool(self._urgent)
+        return bool(self._singles)
 
     def _batch_size(self, n_workers: int) -> int:
         if not self._recent:
             return 1
-        fits, seconds = map(sum, zip(*self._recent, strict=True))
-        size = min(BATCH_SECONDS * fits / seconds, 4 * fits, self._most)
+        cells, seconds, n_bytes = map(sum, zip(*self._recent, strict=True))
+        size = min(
+            batch_seconds(n_workers) * cells / seconds, 4 * cells, BATCH_BYTES * cells / max(n_bytes, 1)
+        )
         # Batches shrink towards the end, so that all workers finish together.
-        tail = max(self.left / (3 * n_workers), 0.08 * fits / seconds)
+        tail = max(self.left / (3 * n_workers), 0.16 * batch_seconds(n_workers) * cells / seconds)
         return max(1, int(min(size, tail)))
 
 

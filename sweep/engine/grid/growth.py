@@ -1,40 +1,54 @@
 """How a stored layout and a config's become one, and what forbids that."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sweep.engine.config.values import as_coordinate, ordered, text
-from sweep.engine.grid.layout import SAMPLE, SAMPLE_ROLES, Layout, Node, role_of
+from sweep.engine.grid.layout import SAMPLE, UNKNOWN, Layout, MeasureVersion, Node, label_of, role_of
+from sweep.engine.grid.outputs import Outputs
 
 
-def shared_changes(old: Layout, new: Layout) -> Iterator[str]:
-    """What makes two cubes mean different things by one label: their samples, components and metrics."""
+@dataclass(frozen=True)
+class Change:
+    """Something that makes a config another experiment, as opposed to more of the same."""
+
+    words: str
+    is_code: bool = False  # which may leave the results as they were, so that a user can accept it
+
+
+def shared_changes(old: Layout, new: Layout) -> Iterator[Change]:
+    """What makes two cubes mean different things by one label: their samples and shared functions."""
     if old.seed != new.seed:
-        yield f"seed was {old.seed} and is now {new.seed}"
-    for key in sorted(old.nodes.keys() & new.nodes.keys() - {SAMPLE}):
+        yield Change(f"seed was {old.seed} and is now {new.seed}")
+    if old.roles != new.roles or _inner_axes(old) != _inner_axes(new):
+        yield Change(f"the samples' axes were {old.sample_axes} and are now {new.sample_axes}")
+    for key in sorted(old.nodes.keys() & new.nodes.keys() - {SAMPLE, *new.measures}):
         was, now = old.nodes[key], new.nodes[key]
-        if role_of(key) in (*SAMPLE_ROLES, "metric") or was.fingerprint != now.fingerprint:
-            yield from _node_changes(key, was, now)
+        yield from _source_changes(key, was, now)
+        if new.makes_sample(key):
+            yield from _parameter_changes(key, was, now)
 
 
-def changes(old: Layout, new: Layout) -> Iterator[str]:
-    """What makes ``new`` another experiment, as opposed to more of the same. May name a change twice."""
+def changes(old: Layout, new: Layout) -> Iterator[Change]:
+    """Between two layouts of one cube."""
     yield from shared_changes(old, new)
     if old.sample_axes_read != new.sample_axes_read:
-        yield f"{new.root} followed the data's axes {old.sample_axes_read}, and now {new.sample_axes_read}"
-    if old.metrics != new.metrics:
-        yield f"the metrics were {old.metrics} and are now {new.metrics}"
+        yield Change(
+            f"{new.root} followed the data's axes {old.sample_axes_read}, and now {new.sample_axes_read}"
+        )
     for dim in sorted({*old.sample_axes} & {*new.setting_axes} | {*old.setting_axes} & {*new.sample_axes}):
-        yield f"the axis {dim} has moved between the data and the method"
+        yield Change(f"the axis {dim} has moved between the data and the method")
     for key in sorted(old.nodes.keys() & new.nodes.keys()):
         was, now = old.nodes[key], new.nodes[key]
-        if role_of(key) not in SAMPLE_ROLES:
-            yield from _node_changes(key, was, now)
-            for dim in sorted(({*was.swept} ^ {*now.swept}) & {*old.sample_axes, *new.sample_axes}):
-                yield f"{key}.{dim} follows the data's axis of that name in only one of the two"
-            for role in sorted({*now.takes} - {*was.takes}):
-                if text(was.in_force.get(role)) != "none":
-                    yield f"{key}.{role} was the function's own default and is now a {role} of the sweep"
+        if new.makes_sample(key) or key in new.measures:
+            continue
+        yield from _parameter_changes(key, was, now)
+        for dim in sorted(({*was.swept} ^ {*now.swept}) & {*old.sample_axes, *new.sample_axes}):
+            yield Change(f"{key}.{dim} follows the data's axis of that name in only one of the two")
+        for role in sorted({*now.takes} - {*was.takes}):
+            if text(was.in_force.get(role)) != "none":
+                yield Change(f"{key}.{role} was the function's own default and is now a {role} of the sweep")
     yield from _clashes(old, new)
 
 
@@ -56,30 +70,81 @@ def merged(old: Layout, new: Layout) -> Layout:
             fixed={name: value for name, value in now.fixed.items() if name not in swept},
             defaults={name: value for name, value in now.defaults.items() if name not in swept},
         )
+    coordinates = {
+        name: replace(each, by_value=old.coordinates.get(name, each).by_value | each.by_value)
+        for name, each in new.coordinates.items()
+    }
     grown = replace(
         new,
         axes={dim: ordered(values) for dim, values in axes.items()},
         nodes=nodes,
-        sizes={dim: max(size, old.sizes.get(dim, 0)) for dim, size in (old.sizes | new.sizes).items()},
-        extras=tuple(sorted({*old.extras, *new.extras})),
-        datasets=old.datasets | new.datasets,
+        outputs=kept_outputs(old, new.measures).merged(new.outputs),
+        # One that has left the config misses the new cells, so it gets a revision that none has.
+        measures={name: replace(each, revision=0) for name, each in old.measures.items()} | new.measures,
+        unfilled=old.unfilled,
+        coordinates=coordinates,
+        attributes={name: _united(old.attributes.get(name), value) for name, value in new.attributes.items()},
     )
-    return grown.with_repeats(max(len(old.axes["repeat"]), len(new.axes["repeat"])))
+    return grown.with_repeats(max(old.n_repeats, new.n_repeats))
 
 
-def _node_changes(key: str, was: Node, now: Node) -> Iterator[str]:
-    if was.fingerprint != now.fingerprint:
-        yield f"{key} has changed (it was {was.fingerprint}, and is now {now.fingerprint})"
-        return
+def outdated_measures(old: Layout, measures: Mapping[str, MeasureVersion]) -> list[str]:
+    """Those that the stored cells lack, or hold in another version."""
+    return [name for name, version in measures.items() if old.measures.get(name) != version]
+
+
+def kept_outputs(old: Layout, measures: Mapping[str, MeasureVersion]) -> Outputs:
+    """The stored outputs, without those of measures that now mean something else."""
+    replaced = {
+        name
+        for name, version in old.measures.items()
+        if name in measures and version.fingerprint not in (measures[name].fingerprint, UNKNOWN)
+    }
+    variables = {}
+    for name, variable in old.outputs.variables.items():
+        direction = measures.get(variable.measure, MeasureVersion()).maximise
+        if variable.measure not in replaced:
+            variables[name] = variable if direction is None else replace(variable, maximise=direction)
+    return replace(old.outputs, variables=variables)
+
+
+def without_replaced_measures(old: Layout, measures: Mapping[str, MeasureVersion]) -> Layout:
+    """For a cube that has left the config, so that one name never means two things in a store."""
+    outputs = kept_outputs(old, measures)
+    gone = {v.measure for name, v in old.outputs.variables.items() if name not in outputs.variables}
+    if outputs == old.outputs:
+        return old
+    left = {name: version for name, version in old.measures.items() if name not in gone}
+    return replace(old, outputs=outputs, measures=left)
+
+
+def _inner_axes(layout: Layout) -> set[str]:
+    return layout.axes.keys() & layout.roles.inner_axes
+
+
+def _united(old: Any, new: Any) -> Any:
+    return old | new if isinstance(old, dict) and isinstance(new, dict) else new
+
+
+def _source_changes(key: str, was: Node, now: Node) -> Iterator[Change]:
+    if was.fingerprint not in (now.fingerprint, UNKNOWN):
+        words = f"{key} has changed (it was {was.fingerprint}, and is now {now.fingerprint})"
+        yield Change(words, is_code=not now.fingerprint.startswith("data "))
+
+
+def _parameter_changes(key: str, was: Node, now: Node) -> Iterator[Change]:
+    if was.secrets and was.secrets != now.secrets:
+        yield Change(f"{key} is given another value under a name that the store hides", is_code=True)
     for name in sorted({*was.swept, *was.in_force, *now.swept, *now.in_force}):
-        before, after = (_state(node, name) for node in (was, now))
-        is_new_default = before == "not set" and name in now.defaults  # a later release added it
-        if (
-            before != after
-            and not is_new_default
-            and ("not set" in (before, after) or "swept" not in (before, after))
-        ):
-            yield f"{key}.{name} was {before} and is now {after}".removeprefix("outliers.")
+        before, after = _state(was, name), _state(now, name)
+        is_new_default = before == "not set" and name in now.defaults
+        is_now_an_axis = "swept" in (before, after) and "not set" not in (before, after)
+        if before != after and not is_new_default and not is_now_an_axis:
+            is_code = (
+                before.startswith(("'<function", "'(hidden)")) or name in was.defaults.keys() - now.fixed
+            )
+            where = f"{key}.{name}" if label_of(key) else name
+            yield Change(f"{where} was {before} and is now {after}", is_code and after != "swept")
 
 
 def _state(node: Node, name: str) -> str:
@@ -91,7 +156,7 @@ def _state(node: Node, name: str) -> str:
     return repr(value) if isinstance(value, str) and value != "none" else text(value)
 
 
-def _clashes(old: Layout, new: Layout) -> Iterator[str]:
+def _clashes(old: Layout, new: Layout) -> Iterator[Change]:
     """A parameter that becomes an axis must have had one value in all the functions of a fit."""
     for layout, other in ((old, new), (new, old)):
         values: dict[str, dict[str, set[str]]] = {}  # by parameter and role
@@ -100,4 +165,6 @@ def _clashes(old: Layout, new: Layout) -> Iterator[str]:
                 values.setdefault(name, {}).setdefault(role_of(key), set()).add(_state(node, name))
         for name, roles in sorted(values.items()):
             if len(roles) > 1 and len(set().union(*roles.values())) > 1:
-                yield f"{name} is one axis for the {' and '.join(sorted(roles))} in only one of the two"
+                yield Change(
+                    f"{name} is one axis for the {' and '.join(sorted(roles))} in only one of the two"
+                )

@@ -1,1 +1,1 @@
-"""Running fits: the Dask cluster, the processes that fit, and what they measure."""
+"""Computing cells: on this machine or through Dask, each call in a process that can die alone."""

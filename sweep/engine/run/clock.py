@@ -1,13 +1,14 @@
-"""A fitter's clock, in memory that its supervisor can read, even after a crash.
+"""A runner's clock, in memory that its supervisor can read, even after a crash.
 
 It tells which cell is being computed and for how long. It stands still while numba compiles or loads code.
 """
 
 import mmap
+import os
 import time
 
-HEADER_BYTES = 64  # the rest of the file takes a crashing fitter's traceback
-_POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS = range(5)
+HEADER_BYTES = 64  # the rest of the file takes a crashing runner's traceback
+_POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS, _LAST, _PID = range(7)
 
 
 class Clock:
@@ -16,26 +17,48 @@ class Clock:
         self._stops = 0
 
     def now(self) -> float:
-        return (self._shared[_STOPPED_AT] or time.monotonic()) - self._shared[_STOPPED_FOR]
+        return (self._shared[_STOPPED_AT] or time.perf_counter()) - self._shared[_STOPPED_FOR]
 
-    def begin(self, position: int) -> float:
+    def restart(self) -> float:
         now = self._shared[_BEGAN] = self.now()
-        self._shared[_POSITION] = float(position)
         return now
+
+    def begin_batch(self) -> None:
+        self._shared[_POSITION], self._shared[_LAST] = -1.0, float("inf")
+
+    def begin(self, position: int) -> bool:
+        """Start on a cell of the batch, unless the supervisor has handed it to another worker."""
+        shared = self._shared
+        if position > shared[_LAST]:
+            return False
+        shared[_BEGAN] = time.perf_counter() - shared[_STOPPED_FOR]
+        shared[_POSITION] = position + 0.0
+        return True
+
+    def end_batch_after(self, position: int) -> None:
+        self._shared[_LAST] = float(position)
 
     def stop(self) -> None:
         if not self._stops:
-            self._shared[_STOPPED_AT] = time.monotonic()
+            self._shared[_STOPPED_AT] = time.perf_counter()
         self._stops += 1
 
     def resume(self) -> None:
         self._stops -= 1
         if not self._stops:
-            self._shared[_STOPPED_FOR] += time.monotonic() - self._shared[_STOPPED_AT]
+            self._shared[_STOPPED_FOR] += time.perf_counter() - self._shared[_STOPPED_AT]
             self._shared[_STOPPED_AT] = 0.0
 
     def note_compilation(self) -> None:
         self._shared[_COMPILATIONS] += 1
+
+    def note_process(self) -> None:
+        self._shared[_PID] = float(os.getpid())
+
+    @property
+    def pid(self) -> int:
+        """The runner's own, or 0 while it starts. On Windows, a launcher may stand between it and us."""
+        return int(self._shared[_PID])
 
     @property
     def has_compiled(self) -> bool:
@@ -47,5 +70,5 @@ class Clock:
         return int(self._shared[_POSITION])
 
     @property
-    def seconds_in_cell(self) -> float:
+    def seconds_in_call(self) -> float:
         return self.now() - self._shared[_BEGAN] if self.position >= 0 else 0.0

@@ -1,20 +1,20 @@
-"""Time and memory of a study, from a few timed fits."""
+"""The time of a study, from a few timed cells."""
 
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sweep.engine.config.importing import pack
 from sweep.engine.grid.backlog import scattered
-from sweep.engine.grid.cells import Ints, Mask
+from sweep.engine.grid.placement import Ints, Mask
 from sweep.engine.grid.study import Study
-from sweep.engine.run.supervising import Fitter, Job
+from sweep.engine.run.supervising import Crash, Job, Supervisor
 
 BUDGET_SECONDS = 0.5  # for all cubes together, though each gets one trial at least
 TRIAL_SECONDS = 5.0
+WARM_UP_SECONDS = 20.0  # a first call may import a large library
 MOST_TRIALS = 20
 
 
@@ -25,36 +25,46 @@ class Estimate:
     error: str = ""  # of a trial that failed
 
 
-def estimate(fitter: Fitter, study: Study, missing: Mapping[str, Mask]) -> dict[str, Estimate]:
-    """For each algorithm with missing fits."""
-    job = Job("estimate", pack(study), min(study.time_limit or math.inf, TRIAL_SECONDS))
+def estimate(supervisor: Supervisor, study: Study, missing: Mapping[str, Mask]) -> dict[str, Estimate]:
+    """For each algorithm with missing cells."""
+    job = Job("estimate", study.packed)
     estimates = {}
     for layout, first_column in zip(study.layouts, study.first_columns, strict=False):
         wanted = missing[layout.algorithm]
-        if wanted.any():
-            trials: list[Ints] = []
-            for sample in (scattered(wanted, MOST_TRIALS) // layout.n_settings).tolist():
-                # Several fits of one sample, since in a run they share work.
-                settings = np.sort(scattered(wanted[sample], 12, seed=len(trials)))
-                trials.append(sample * study.width + first_column + settings)
-            each = _seconds_per_fit(fitter, job, trials, BUDGET_SECONDS / len(study.layouts))
-            estimates[layout.algorithm] = Estimate(
-                each.seconds * wanted.sum(), each.is_lower_bound, each.error
-            )
+        if not wanted.any():
+            continue
+        trials: list[Ints] = []
+        for sample in (scattered(wanted, MOST_TRIALS) // layout.n_settings).tolist():
+            # Several cells of one sample, since in a run they share work.
+            settings = np.sort(scattered(wanted[sample], 12, seed=len(trials)))
+            trials.append(sample * study.width + first_column + settings)
+        each = _seconds_per_call(supervisor, study, job, trials)
+        n_calls = study.count_calls(np.arange(len(wanted)), wanted.sum(axis=1))
+        estimates[layout.algorithm] = replace(each, seconds=each.seconds * n_calls)
     return estimates
 
 
-def _seconds_per_fit(fitter: Fitter, job: Job, trials: list[Ints], budget: float) -> Estimate:
-    fits, seconds, error = 0, 0.0, ""
-    for number, cells in enumerate([trials[0][:1], *trials]):  # the first only warms up, unless it is slow
+def _seconds_per_call(supervisor: Supervisor, study: Study, job: Job, trials: list[Ints]) -> Estimate:
+    budget = BUDGET_SECONDS / len(study.layouts)
+    n_calls, seconds, error = 0, 0.0, ""
+    for number, cells in enumerate([trials[0][:1], *trials]):  # the first only warms up
+        limit = min(study.time_limit or math.inf, TRIAL_SECONDS if number else WARM_UP_SECONDS)
         began = time.monotonic()
-        outcome, loss = fitter.run(job, cells, budget, math.inf, lambda _: None)
-        if loss:
-            is_slow = loss.message.startswith("TimeoutError")
-            return Estimate(time.monotonic() - began, is_slow, "" if is_slow else loss.message)
-        error = error or next((example["message"] for example in outcome.errors.values()), "")
-        if number or outcome.seconds > 1:
-            fits, seconds = fits + outcome.n_fits, seconds + outcome.seconds
+
+        def end_when_spent(watched: Supervisor, began: float = began) -> None:
+            if time.monotonic() - began > budget and watched.clock.position >= 0:
+                watched.clock.end_batch_after(watched.clock.position)
+
+        result = supervisor.run(replace(job, time_limit=limit), cells, end_when_spent)
+        supervisor.measure_memory()
+        if isinstance(result, Crash):
+            return Estimate(
+                time.monotonic() - began, result.is_timeout, "" if result.is_timeout else result.message
+            )
+        error = error or next((example["message"] for example in result.errors.values()), "")
+        if number:
+            n_calls += sum(study.count_calls(each.samples) for each in result.results)
+            seconds += result.seconds
         if seconds > budget:
             break
-    return Estimate(seconds / fits, error=error)
+    return Estimate(seconds / n_calls, error=error)

@@ -1,114 +1,104 @@
-"""Feeding a backlog to Dask, with a bounded window of batches in flight."""
+"""Feeding a backlog to workers, with a bounded window of batches in flight."""
 
-import contextlib
-import time
 import uuid
-import warnings
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import CancelledError
+from collections import Counter
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Protocol
 
-from distributed import Client, Future, KilledWorker
+import numpy as np
 
-from sweep.engine.config.importing import pack
-from sweep.engine.grid.backlog import Backlog
-from sweep.engine.grid.cells import Ints
-from sweep.engine.grid.outcomes import Outcome, failure
+from sweep.engine.grid.backlog import Backlog, batch_seconds
+from sweep.engine.grid.outcomes import Outcome
+from sweep.engine.grid.placement import Ints
 from sweep.engine.grid.study import Study
-from sweep.engine.run import pool, tasks
-from sweep.engine.run.supervising import Job, Loss
+from sweep.engine.run.pool import COMPILING, Batch
+from sweep.engine.run.supervising import Crash, Job
 from sweep.errors import SweepError
+from sweep.progress import counted
+
+MOST_LOSSES = 3  # of its workers, before a cell is left for another run
 
 _COMPILING = (
     "Compiling the methods for this machine. That takes some seconds, and only their first run needs it."
 )
 
 
-@contextlib.contextmanager
-def enlisted(client: Client, run: str, tell: Callable[[str], None]) -> Iterator[None]:
-    """Check the workers, pass on their news, and end their fitters afterwards."""
-    workers = client.scheduler_info(n_workers=-1)["workers"]
-    for address, found in client.run(tasks.installed, workers=list(workers), on_error="return").items():
-        tasks.check_version(tasks.installed(), str(workers[address]["name"]), found)
-    client.subscribe_topic(run, lambda _: tell(_COMPILING))
-    try:
-        yield
-    finally:
-        with contextlib.suppress(Exception):  # the scheduler may be gone; idle fitters end by themselves
-            client.unsubscribe_topic(run)
-            client.run(pool.close_all, run, on_error="ignore", callback_timeout=5)
+@dataclass(frozen=True)
+class Lost:
+    """A batch that will not come back."""
+
+    workers_died: bool
+
+
+Finish = Callable[[], tuple[Outcome, Crash | None] | Lost]
+# A batch's key, with a pool's report on it or, when it has ended, the way to get its result.
+News = SimpleQueue[tuple[str, str | int | Finish]]
+
+
+class Workers(Protocol):
+    news: News
+
+    def n_slots(self) -> int:
+        """How many batches can run at once. It is asked often, and raises if workers will never come."""
+
+    def submit(self, key: str, batch: Batch) -> None: ...
+
+    def abandon(self) -> None:
+        """Give up the batches in flight."""
 
 
 def outcomes(
-    client: Client, run: str, tell: Callable[[str], None], study: Study, backlog: Backlog
+    workers: Workers, tell: Callable[[str], None], study: Study, backlog: Backlog, anew: bool = False
 ) -> Generator[Outcome]:
-    """Outcomes as they arrive, with an empty one each second that none does."""
-    key = f"study-{uuid.uuid4().hex}"
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")  # a data file has to travel
-        job = client.submit(tasks.deliver, Job(key, pack(study), study.time_limit), key=key)
-    flying: dict[Future[Any], Ints] = {}
-    landed: SimpleQueue[Future[Any]] = SimpleQueue()
-    n_workers, counted_at = 0, 0.0
+    """Outcomes as they arrive, with an empty one each second that none does. ``anew``: in new processes."""
+    job = Job(f"study-{uuid.uuid4().hex}", study.packed, study.time_limit, anew)
+    flying: dict[str, Ints] = {}
+    losses: Counter[int] = Counter()
     try:
         while backlog.left or flying:
-            if time.monotonic() - counted_at > 1:
-                n_workers, counted_at = _count_workers(client), time.monotonic()
-                if not n_workers:
-                    tell("Waiting for workers to join.")
-            while backlog.left and len(flying) < 2 * max(n_workers, 1):
-                cells = backlog.take(max(n_workers, 1))
-                name = f"fits-{uuid.uuid4().hex}"
-                future = client.submit(tasks.run_batch, tasks.installed(), run, job, cells, key=name)
-                flying[future] = cells
-                future.add_done_callback(landed.put)
+            n_slots = max(workers.n_slots(), 1)
+            while backlog.left and len(flying) < 2 * n_slots:
+                key = f"fits-{uuid.uuid4().hex}"
+                flying[key] = backlog.take(n_slots)
+                workers.submit(key, Batch(job, flying[key], 2 * batch_seconds(n_slots)))
             try:
-                future = landed.get(timeout=1)
+                key, news = workers.news.get(timeout=1)
             except Empty:
                 yield Outcome()
                 continue
-            outcome = _collect(future, flying.pop(future), study, backlog)
-            future.release()
-            backlog.settle(outcome)
-            yield outcome
+            if news == COMPILING:
+                tell(_COMPILING)
+            elif key in flying and isinstance(news, int):
+                backlog.give_back(flying[key][news:])
+                flying[key] = flying[key][:news]
+            elif key in flying and callable(news):
+                outcome = _settled(news(), flying.pop(key), study, losses)
+                backlog.settle(outcome)
+                yield outcome
     finally:
-        for future in (*flying, job):
-            future.release()
-
-
-def _count_workers(client: Client) -> int:
-    try:
-        return sum(client.nthreads().values())
-    except Exception as error:
-        raise _lost(error) from error
-
-
-def _collect(future: "Future[Any]", cells: Ints, study: Study, backlog: Backlog) -> Outcome:
-    outcome: Outcome
-    loss: Loss | None
-    try:
-        outcome, loss = future.result()
-    except KilledWorker:  # whole workers died under this batch, several times
-        if len(cells) > 1:
-            backlog.retry_alone(cells)
-            return Outcome()
-        outcome, loss = Outcome(), Loss(int(cells[0]), "Crash: every worker that ran the fit was killed")
-    except SweepError:
-        raise
-    except (CancelledError, OSError) as error:
-        raise _lost(error) from error
-    except Exception as error:
+        workers.abandon()
+    if n_left := sum(count >= MOST_LOSSES for count in losses.values()):
         raise SweepError(
-            f"A worker could not run a batch: {type(error).__name__}: {error}. "
-            f"Every worker, and the scheduler, needs {tasks.installed()}."
-        ) from error
-    if loss:
-        leftover, outcome = outcome.leftover, failure(study, loss.cell, loss.message, loss.trace)
-        outcome.leftover = leftover
+            f"Workers kept dying while they held {counted(n_left, study.noun)}. Those stay pending, and the "
+            "rest is stored. If the workers were pre-empted, run again; else give them more memory."
+        )
+
+
+def _settled(
+    result: tuple[Outcome, Crash | None] | Lost, cells: Ints, study: Study, losses: Counter[int]
+) -> Outcome:
+    if isinstance(result, Lost):
+        # Cells run outside the worker, so its death says little about them: none is stored as failed.
+        if result.workers_died and len(cells) == 1:
+            losses[int(cells[0])] += 1
+            if losses[int(cells[0])] >= MOST_LOSSES:
+                return Outcome()
+        return Outcome(leftover=cells)
+    outcome, crash = result
+    if crash:
+        outcome.add_failure(study, crash.cell, crash.message, crash.trace)
+    if len(outcome.leftover):  # some may have been handed back already
+        outcome = replace(outcome, leftover=np.intersect1d(outcome.leftover, cells))
     return outcome
-
-
-def _lost(error: BaseException) -> SweepError:
-    cause = type(error).__name__
-    return SweepError(f"Lost the scheduler ({cause}). Results so far are stored; run again to go on.")

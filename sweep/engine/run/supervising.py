@@ -1,158 +1,191 @@
-"""Running batches in a fitter process, and blaming a crash, hang or memory kill on the cell at fault."""
+"""Watching one runner process, and pinning a crash, a hang or too much memory on the cell that it was in."""
 
+import codecs
 import contextlib
 import os
-import signal
+import pickle
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing import Pipe
-from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import IO, Any
 
-import numpy as np
 import psutil
 
-from sweep.engine.grid.cells import Ints
 from sweep.engine.grid.outcomes import Outcome
+from sweep.engine.grid.placement import Ints
+from sweep.engine.run import processes
+from sweep.engine.run.batches import OUR_FOLDER
 from sweep.engine.run.clock import HEADER_BYTES, Clock
 from sweep.errors import SweepError
 
-_ONE_THREAD = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")] + [
-    "VECLIB_MAXIMUM_THREADS"
-]
-# Not multiprocessing, which would run the user's script again. The user's folders come last on the path.
-_START = """import gc, sys
-gc.set_threshold(100_000)
-channel, clock, parent, home, *paths = sys.argv[1:]
-sys.path[:] = [home] * (home not in sys.path) + sys.path + paths
-from sweep.engine.run.fitter import serve
-serve(int(channel), int(clock), int(parent))"""
+WATCH_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class Job:
+    """A study, as workers get it."""
+
     key: str
     packed_study: bytes
     time_limit: float | None = None
+    needs_new_process: bool = False
 
 
 @dataclass(frozen=True)
-class Loss:
-    """A cell that took its process down."""
+class Crash:
+    """A cell in which its process ended, or was stopped."""
 
     cell: int
     message: str
     trace: str = ""
-    is_certain: bool = True  # an outside kill may have hit an innocent fit
+
+    @property
+    def is_timeout(self) -> bool:
+        return self.message.startswith("TimeoutError")
+
+    @property
+    def is_memory(self) -> bool:
+        return self.message.startswith("MemoryError")
 
 
 class Cancelled(Exception):
     pass
 
 
-class Fitter:
-    """A fitter process. It starts at once, and again whenever it has died."""
+class Supervisor:
+    """Its runner starts at once, and again whenever it has died."""
 
-    def __init__(self) -> None:
-        self.peak_bytes = 0
-        self._closed = False
+    def __init__(self, preload: str) -> None:
+        self.peak_bytes = self.private_bytes = 0
+        self._preload, self._closed = preload, False
         self._start()
 
-    def run(
-        self, job: Job, cells: Ints, deadline: float, memory_limit: float, watch: Callable[[Clock], None]
-    ) -> tuple[Outcome, Loss | None]:
-        """``watch`` is called ten times a second, and may raise Cancelled."""
-        result = self._attempt(job, cells, deadline, memory_limit, watch)
-        if isinstance(result, Outcome):
-            return result, None
-        others = cells[cells != result.cell]
-        if not result.is_certain:
-            result = self._attempt(job, np.array([result.cell]), deadline, memory_limit, watch)
-        outcome, loss = (result, None) if isinstance(result, Outcome) else (Outcome(), result)
-        outcome.leftover = others
-        return outcome, loss
+    def run(self, job: Job, cells: Ints, watch: Callable[["Supervisor"], str | None]) -> Outcome | Crash:
+        """``watch`` is called meanwhile. It may raise Cancelled, or say why the cell must stop."""
+        if self._closed:
+            raise Cancelled
+        if self._process.poll() is not None or (job.needs_new_process and self._job not in (None, job.key)):
+            self.restart()
+        self.clock.begin_batch()
+        try:
+            with contextlib.suppress(OSError):  # the runner has died, as the wait will show
+                pickle.dump((None if job.key == self._job else job.packed_study, cells), self._requests)
+                self._requests.flush()
+            reply, cause = self._wait(job, watch)
+        except BaseException:
+            self._kill()
+            raise
+        if isinstance(reply, str):
+            raise SweepError(f"cannot load this sweep's functions: {reply}")
+        if reply is None:
+            return self._crash(cells, cause)
+        self._job = job.key
+        return reply
+
+    def restart(self) -> None:
+        self._kill()
+        self._release_files()
+        self._start()
 
     def close(self) -> None:
         self._closed = True
         self._kill()
+        for relay in self._relays:  # the last words of a function
+            relay.join(0.2)
+        with contextlib.suppress(OSError):
+            self._requests.close()
+
+    def measure_memory(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            memory = psutil.Process(self.clock.pid or self._process.pid).memory_info()
+            self.peak_bytes = max(self.peak_bytes, memory.rss)
+            self.private_bytes = memory.rss - getattr(memory, "shared", 0)
 
     def _start(self) -> None:
-        self._job_key: str | None = None
-        self._connection, theirs = Pipe()
+        self._job: str | None = None
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (lives as long as the process)
         self._file.write(bytes(HEADER_BYTES))
-        self._clock = Clock(self._file.fileno())
-        files = (theirs.fileno(), self._file.fileno())
-        arguments = (*files, os.getpid(), Path(__file__).parents[3], *filter(None, sys.path))
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", _START, *map(str, arguments)],
-                stdin=subprocess.DEVNULL,
-                env=os.environ | dict.fromkeys(_ONE_THREAD, "1"),
-                pass_fds=files,
-                start_new_session=True,  # Ctrl-C is the driver's to handle
-            )
-
-    def _kill(self) -> None:
-        if self._process.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-
-    def _attempt(
-        self, job: Job, cells: Ints, deadline: float, memory_limit: float, watch: Callable[[Clock], None]
-    ) -> Outcome | Loss:
-        if self._closed:
-            raise Cancelled
-        if self._process.poll() is not None:
-            self._file.close()
-            self._start()
-        self._clock.begin(-1)
-        cause = None
+        self.clock = Clock(self._file.fileno())
+        (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
+        self._requests = os.fdopen(requests, "wb")
         try:
-            self._connection.send((None if job.key == self._job_key else job.packed_study, cells, deadline))
-            while not self._connection.poll(0.1) and not (cause := self._past_limit(job, memory_limit)):
-                watch(self._clock)
-            if cause is None:
-                reply: Outcome | str = self._connection.recv()
-                if isinstance(reply, str):
-                    raise SweepError(f"cannot load this sweep's functions: {reply}")
-                self._job_key = job.key
-                self._past_limit(job, memory_limit)
-                return reply
-            self._process.send_signal(signal.SIGUSR1)  # asks where it is stuck
-            time.sleep(0.05)
-        except (EOFError, ConnectionError, psutil.NoSuchProcess):
+            files = (their_requests, their_replies, self._file.fileno())
+            self._process = processes.start_runner(files, self._preload)
+        finally:
+            os.close(their_requests)
+            os.close(their_replies)
+        self._is_killed = False
+        self._replies: SimpleQueue[Outcome | str | None] = SimpleQueue()
+        _in_background(_receive, os.fdopen(replies, "rb"), self._replies)
+        self._relays = [_in_background(_relay, getattr(self._process, s), s) for s in ("stdout", "stderr")]
+
+    def _wait(
+        self, job: Job, watch: Callable[["Supervisor"], str | None]
+    ) -> tuple[Outcome | str | None, str | None]:
+        """The reply. If there is none, why the cell was stopped, or None if its process died by itself."""
+        while True:
+            with contextlib.suppress(Empty):
+                return self._replies.get(timeout=WATCH_SECONDS), None
+            if self._process.poll() is not None:  # its children may keep the pipe open
+                return None, None
+            self.measure_memory()
+            cause = watch(self)
+            if job.time_limit and self.clock.seconds_in_call > job.time_limit:
+                cause = f"TimeoutError: the fit ran past the time limit of {job.time_limit:g} s"
+            if cause and self.clock.position >= 0:
+                processes.ask_for_stack(self._process.pid)
+                time.sleep(0.05)
+                return None, cause
+
+    def _crash(self, cells: Ints, cause: str | None) -> Crash:
+        if cause is None:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(5)
-        except BaseException:
-            self._kill()
-            raise
         self._kill()
-        return self._loss(cells, cause)
-
-    def _past_limit(self, job: Job, memory_limit: float) -> str | None:
-        used = psutil.Process(self._process.pid).memory_info().rss
-        self.peak_bytes = max(self.peak_bytes, used)
-        if used > memory_limit:
-            return f"MemoryError: the fit used more than a worker's {memory_limit / 1e9:.3g} GB"
-        if job.time_limit and self._clock.seconds_in_cell > job.time_limit:
-            return f"TimeoutError: the fit ran past the time limit of {job.time_limit:g} s"
-        return None
-
-    def _loss(self, cells: Ints, cause: str | None) -> Loss:
         if self._closed:
             raise Cancelled
-        code = self._process.returncode
-        ending = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-        ending += ", as happens when memory runs out" * (code == -signal.SIGKILL)
-        if self._clock.position < 0:
-            raise SweepError(f"cannot start fitting: its process {ending}.")
         self._file.seek(HEADER_BYTES)
         stack = self._file.read().decode(errors="replace")
-        trace = stack.partition(f'  File "{Path(__file__).parents[2]}/')[0]  # up to the engine's own frames
-        message = cause or f"Crash: the fit's process {ending}"
-        return Loss(int(cells[self._clock.position]), message, trace, is_certain=cause is not None)
+        trace = stack.partition(f'  File "{OUR_FOLDER}{os.sep}')[0]  # up to our own frames
+        message = cause or f"Crash: the fit's process {processes.describe_ending(self._process.returncode)}"
+        return Crash(int(cells[self.clock.position]) if self.clock.position >= 0 else -1, message, trace)
+
+    def _kill(self) -> None:
+        if not self._is_killed:  # only once, since its number may be given to another process
+            self._is_killed = True
+            processes.end_family(self._process.pid)
+        self._process.wait()
+        self.private_bytes = 0
+
+    def _release_files(self) -> None:
+        for file in (self._requests, self._file):
+            with contextlib.suppress(OSError):
+                file.close()
+
+
+def _in_background(work: Callable[..., None], *arguments: Any) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _receive(channel: IO[bytes], replies: "SimpleQueue[Outcome | str | None]") -> None:
+    with channel, contextlib.suppress(Exception):  # a reply that was cut short fails in many ways
+        while True:
+            replies.put(pickle.load(channel))
+    replies.put(None)
+
+
+def _relay(pipe: Any, stream: str) -> None:
+    """Pass on what a function prints. If nobody reads it any more, that is no fault of the function's."""
+    decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+    with pipe:
+        while printed := pipe.read1():
+            with contextlib.suppress(OSError, ValueError, AttributeError):
+                getattr(sys, stream).write(decode(printed))
+                getattr(sys, stream).flush()

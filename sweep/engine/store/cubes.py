@@ -1,92 +1,97 @@
-"""The cubes that a store holds, as its root document lists them."""
+"""One cube of a store: its layout, and the Zarr arrays that hold it."""
 
 import json
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sweep.engine.grid.layout import Layout, from_record
-from sweep.engine.grid.variables import PREVIEW, Variable, cell_variables, has_previews, row_bytes
-from sweep.engine.store.chunks import Table, choose_chunks
-from sweep.engine.store.folders import PRIVATE, Folder
-from sweep.errors import SweepError
+import numpy as np
+from numpy.typing import NDArray
 
-FORMAT = 1
-ROOT = "zarr.json"
+from sweep.engine.config.values import as_array, text
+from sweep.engine.grid.equality import rules_of
+from sweep.engine.grid.layout import Layout
+from sweep.engine.grid.outputs import Preview, Variable
+from sweep.engine.store.arrays import ArraySet, Document, array_document, choose_chunks, open_array
+from sweep.engine.store.folders import Folder
 
-Errors = dict[str, dict[str, Any]]  # message, traceback and cell, by the key that failed cells hold
+Errors = dict[str, dict[str, Any]]  # message, traceback and cell, by the key that cells hold
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cube:
     folder: Folder
     layout: Layout
-    generation: int = 0  # rises whenever the arrays are laid out anew
+    generation: int  # rises whenever the arrays are laid out anew
+    documents: dict[str, Document]  # by array
     errors: Errors = field(default_factory=dict)
-    stored_chunks: dict[str, list[int]] = field(default_factory=dict)  # by variable; none for a new cube
-
-    @cached_property
-    def cells(self) -> Table:
-        return self._table(self.layout.dims, cell_variables(self.layout))
-
-    @cached_property
-    def previews(self) -> Table | None:
-        return self._table(self.layout.sample_axes[:-1], PREVIEW) if has_previews(self.layout) else None
-
-    def _table(self, dims: tuple[str, ...], variables: dict[str, Variable]) -> Table:
-        stored = tuple(self.stored_chunks.get(next(iter(variables)), ())[: len(dims)])
-        chunks = stored or choose_chunks(self.layout.shape(dims), row_bytes(variables, self.layout))
-        return Table(self.folder, self.layout, self.generation, dims, variables, chunks)
+    cpus: list[str] = field(default_factory=list)  # the kinds that have computed its cells
 
     @property
-    def array_names(self) -> set[str]:
-        return {*self.layout.dims, "truth", "monomial", *(name for t in self.tables for name in t.variables)}
+    def name(self) -> str:
+        return self.layout.algorithm
 
-    @property
-    def tables(self) -> list[Table]:
-        return [table for table in (self.cells, self.previews) if table]
+    @cached_property
+    def cells(self) -> ArraySet:
+        return self._array_set(self.layout.dims, self.layout.cell_variables)
 
+    @cached_property
+    def previews(self) -> dict[Preview, ArraySet]:
+        groups = self.layout.previews.items()
+        return {each: self._array_set(self.layout.preview_axes(each), names) for each, names in groups}
 
-@dataclass(frozen=True)
-class Contents:
-    cubes: dict[str, Cube] = field(default_factory=dict)
-    attributes: dict[str, Any] = field(default_factory=dict)
-    foreign: dict[str, Any] = field(default_factory=dict)  # documents of what a user has added, by path
-
-
-def read_contents(folder: Folder, *, must_exist: bool = True) -> Contents:
-    """What a store holds. Without ``must_exist``, a place that is free for a new store holds nothing."""
-    document = folder.read(ROOT)
-    if document is None and not set(folder.entries()) - {PRIVATE, f"{ROOT}.partial", ".DS_Store"}:
-        if must_exist:
-            raise SweepError(f"There is no store at {folder}.")
-        return Contents()
-    try:
-        root = json.loads(document or "")
-        attributes = root["attributes"]
-        if attributes["robust_sweep_format"] > FORMAT:
-            raise SweepError(
-                f"{folder} has format {attributes['robust_sweep_format']}. Upgrade robust-sweep."
-            )
-        nodes = root["consolidated_metadata"]["metadata"]
-        cubes = {
-            name: _read_cube(folder, name, each, nodes)
-            for name, each in json.loads(attributes["cubes"]).items()
+    def attributes(self) -> Document:
+        layout = self.layout
+        attributes = layout.attributes | {
+            "algorithm": layout.algorithm,
+            "sample_axes": list(layout.sample_axes),
+            "setting_axes": list(layout.setting_axes),
+            "applies": rules_of(layout),
+            "errors": self.errors,
         }
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        advice = "" if must_exist else " It is left alone; choose another path for the store."
-        raise SweepError(f"{folder} is not a robust-sweep store, or its {ROOT} is damaged.{advice}") from None
-    own = {*cubes, *(f"{name}/{array}" for name, cube in cubes.items() for array in cube.array_names)}
-    foreign = {
-        path: node for path, node in nodes.items() if path not in own and folder.read(f"{path}/{ROOT}")
-    }
-    return Contents(cubes, attributes, foreign)
+        return {k: json.dumps(v, sort_keys=True) if isinstance(v, dict) else v for k, v in attributes.items()}
+
+    @property
+    def coordinate_names(self) -> list[str]:
+        return [name for name in self.documents if name not in self.layout.outputs.variables]
+
+    def write_coordinates(self, names: list[str]) -> None:
+        for name, _, values in _coordinates(self.layout):
+            if name in names:
+                open_array(self.folder, f"{self.name}/{name}", self.documents[name])[:] = values
+
+    def _array_set(self, dims: tuple[str, ...], names: list[str]) -> ArraySet:
+        return ArraySet(
+            self.folder, self.layout, self.generation, dims, {n: self.documents[n] for n in names}
+        )
 
 
-def _read_cube(folder: Folder, name: str, record: dict[str, Any], nodes: dict[str, Any]) -> Cube:
-    chunks = {
-        path.removeprefix(f"{name}/"): node["chunk_grid"]["configuration"]["chunk_shape"]
-        for path, node in nodes.items()
-        if path.startswith(f"{name}/")
-    }
-    return Cube(folder, from_record(record["layout"]), record["generation"], record["errors"], chunks)
+def new_cube(folder: Folder, layout: Layout, generation: int) -> Cube:
+    """Nothing is written yet."""
+    documents, outputs = {}, layout.outputs
+    for name, dim, values in _coordinates(layout):
+        long_name = layout.coordinates[name].long_name if name in layout.coordinates else name
+        fill = {"U": "", "f": math.nan, "b": False}.get(values.dtype.kind, 0)
+        variable = Variable(layout.long_names.get(name, long_name), values.dtype.str, fill=fill)
+        documents[name] = array_document(variable, {dim: len(values)}, values.shape, generation)
+    groups = [(layout.preview_axes(preview), names) for preview, names in layout.previews.items()]
+    for dims, names in [(layout.dims, layout.cell_variables), *groups]:
+        chunks = choose_chunks(layout.shape(dims), outputs.row_bytes(names))
+        labelled_by = " ".join(name for name, each in layout.coordinates.items() if each.dim in dims)
+        for name in names:
+            variable, row = outputs.variables[name], outputs.row_shape(name)
+            sizes = dict(zip((*dims, *variable.dims), (*layout.shape(dims), *row), strict=True))
+            documents[name] = array_document(variable, sizes, (*chunks, *row), generation, labelled_by)
+    return Cube(folder, layout, generation, documents)
+
+
+def _coordinates(layout: Layout) -> Iterator[tuple[str, str, NDArray[Any]]]:
+    """Name, dimension and values."""
+    for dim in layout.dims:
+        yield dim, dim, as_array(layout.axes[dim])
+    for dim, labels in layout.outputs.labels.items():
+        yield dim, dim, as_array(labels)
+    for name, each in layout.coordinates.items():
+        yield name, each.dim, np.array([each.by_value[text(value)] for value in layout.axes[each.dim]])

@@ -1,18 +1,23 @@
-"""Where a store's files live: a local folder, or an object store reached through fsspec."""
+"""Where a store's files live: a local folder, or any file system that fsspec knows."""
 
 import contextlib
 import os
+import sys
+import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.request import url2pathname
 
-from sweep.engine.config.values import without_credentials
+from sweep.engine.config.credentials import without_credentials
 from sweep.errors import SweepError
 
 Location = str | os.PathLike[str]
 
 PRIVATE = ".sweep"  # the lock; no part of the Zarr hierarchy
+PARTIAL = ".partial"  # ends the name of a file while it is written
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class LocalFolder:
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
         """Replace a file at once. If ``durable``, the change outlasts a power cut when this returns."""
         target = self.path / key
-        partial = target.with_name(f"{target.name}.partial")
+        partial = target.with_name(target.name + PARTIAL)
         try:
             self._make(target.parent)
             with partial.open("wb") as file:
@@ -44,7 +49,7 @@ class LocalFolder:
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(target)
+            _replace(partial, target)
         except OSError:
             with contextlib.suppress(OSError):
                 partial.unlink()
@@ -59,16 +64,17 @@ class LocalFolder:
                 os.removedirs((self.path / key).parent)  # stops at the first folder that is not empty
 
     def entries(self) -> list[str]:
-        """The names at the top."""
+        """The names at the top. A file in the folder's place counts as one."""
         if self.path.is_dir():
             return [entry.name for entry in self.path.iterdir()]
-        return [self.path.name] * self.path.exists()
+        return [self.path.name] if self.path.exists() else []
 
     def keys(self, within: str) -> list[str]:
-        walk = os.walk(self.path / within)
-        return [
-            f"{Path(folder).relative_to(self.path)}/{name}" for folder, _, names in walk for name in names
-        ]
+        found = []
+        for folder, _, names in os.walk(self.path / within):
+            prefix = Path(folder).relative_to(self.path).as_posix()
+            found += [f"{prefix}/{name}" for name in names]
+        return found
 
     def stamp(self, key: str) -> object:
         """Something that changes whenever the file does."""
@@ -95,37 +101,45 @@ class RemoteFolder:
 
     def read(self, key: str) -> bytes | None:
         try:
-            return bytes(self._call("cat_file", f"{self.root}/{key}"))
+            return bytes(self._call("cat_file", key))
         except FileNotFoundError:
             return None
 
-    def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
-        self._call("pipe_file", f"{self.root}/{key}", content)
-
-    def create(self, key: str, content: bytes) -> None:
-        """Write a file, or raise FileExistsError."""
-        self._call("pipe_file", f"{self.root}/{key}", content, mode="create")
+    def write(self, key: str, content: bytes, *, durable: bool = True, mode: str = "overwrite") -> None:
+        """With ``mode="create"``, raises FileExistsError if the file is there."""
+        try:
+            self._call("pipe_file", key, content, mode=mode)
+        except FileNotFoundError:  # a file system with real folders
+            self._call("makedirs", key.rpartition("/")[0], exist_ok=True)
+            self._call("pipe_file", key, content, mode=mode)
 
     def remove(self, keys: Iterable[str]) -> None:
-        if paths := [f"{self.root}/{key}" for key in keys]:
-            self._call("rm", paths)
+        """One by one: fsspec's ``rm`` reads a name as a pattern, and on S3 it hides refusals."""
+
+        def remove_one(key: str) -> None:
+            with contextlib.suppress(FileNotFoundError):
+                self._call("rm_file", key)
+
+        with ThreadPoolExecutor(16) as threads:
+            list(threads.map(remove_one, keys))
 
     def entries(self) -> list[str]:
         try:
-            return [path.rpartition("/")[2] for path in self._call("ls", self.root, detail=False)]
+            paths = [path.rstrip("/") for path in self._call("ls", "", detail=False)]
         except FileNotFoundError:
             return []
+        return [path.rpartition("/")[2] for path in paths if path != self.root]  # a folder's marker is none
 
     def keys(self, within: str) -> list[str]:
-        return [path.removeprefix(f"{self.root}/") for path in self._call("find", f"{self.root}/{within}")]
+        return [path.removeprefix(f"{self.root}/") for path in self._call("find", within)]
 
     def stamp(self, key: str) -> object:
-        return self._call("ukey", f"{self.root}/{key}")
+        return self._call("ukey", key)
 
-    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+    def _call(self, method: str, key: str, *arguments: Any, **options: Any) -> Any:
         """Each client library has errors of its own for a server that is gone."""
         try:
-            return getattr(self.files, method)(*arguments, **options)
+            return getattr(self.files, method)(f"{self.root}/{key}".rstrip("/"), *arguments, **options)
         except OSError:
             raise
         except Exception as error:
@@ -136,22 +150,40 @@ Folder = LocalFolder | RemoteFolder
 
 
 def open_folder(location: Location) -> Folder:
-    name = os.fspath(location).removeprefix("file://")
-    if "://" not in name:
-        return LocalFolder(Path(name).expanduser().absolute(), name)
+    name = os.fspath(location)
+    scheme, is_url, rest = name.partition("://")
+    if is_url and scheme in ("file", "local"):
+        name = url2pathname(rest.removeprefix("localhost"))
+    elif is_url:
+        return _remote_folder(name)
+    return LocalFolder(Path(name).expanduser().absolute(), name)
+
+
+def _remote_folder(url: str) -> RemoteFolder:
     import fsspec
 
     try:
-        files, root = fsspec.url_to_fs(name, use_listings_cache=False, skip_instance_cache=True)
+        files, root = fsspec.url_to_fs(url, use_listings_cache=False, skip_instance_cache=True)
         files.exists(root)
     except Exception as error:
-        raise SweepError(f"Cannot reach {without_credentials(name)}: {error}") from error
-    return RemoteFolder(name, files, root.rstrip("/"))
+        raise SweepError(f"Cannot reach {without_credentials(url)}: {error}") from error
+    return RemoteFolder(url, files, root.rstrip("/"))
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while a reader has the target open, which is for a moment only."""
+    for _ in range(100 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
+    source.replace(target)
 
 
 def _sync(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
+    if sys.platform != "win32":  # which cannot open a folder, and journals its names anyway
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,16 +1,17 @@
 """One writer per store. A dead writer's lock clears by itself."""
 
-import fcntl
 import json
 import os
 import socket
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import psutil
+from filelock import FileLock, Timeout
 
 from sweep.engine.store.folders import PRIVATE, Folder, LocalFolder, RemoteFolder
 from sweep.errors import SweepError
@@ -38,19 +39,29 @@ def _held(folder: Folder, holder: dict[str, Any]) -> SweepError:
 @contextmanager
 def _file_lock(folder: LocalFolder) -> Iterator[Confirm]:
     """The system releases this lock when its process ends, however that happens."""
-    path = folder.path / PRIVATE / "lock"
+    path, holder = folder.path / PRIVATE / "lock", f"{PRIVATE}/holder"
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b", buffering=0) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise _held(folder, json.loads(path.read_text() or "{}")) from None
-        file.truncate(0)
-        file.write(json.dumps(_me()).encode())
-        try:
-            yield lambda: None
-        finally:
-            file.truncate(0)
+    lock = FileLock(path, thread_local=False)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "error", ".*flock"
+            )  # a lock that is only a file would outlive a killed run
+            lock.acquire(blocking=False)
+    except Timeout:
+        raise _held(folder, json.loads(folder.read(holder) or "{}")) from None
+    except (OSError, NotImplementedError, Warning) as error:
+        raise SweepError(
+            f"Cannot take the lock {path}, which keeps a second run out: {error}. Some network file systems "
+            "are mounted without flock; put the store on one that has it."
+        ) from error
+    try:
+        folder.write(holder, json.dumps(_me()).encode(), durable=False)
+        yield lambda: None
+    finally:
+        with suppress(OSError):
+            (folder.path / holder).unlink()
+        lock.release()
 
 
 @contextmanager
@@ -58,7 +69,7 @@ def _lease(folder: RemoteFolder) -> Iterator[Confirm]:
     """Leases are numbered, and only one run can create the next. The highest holds while it is renewed."""
 
     def numbers() -> list[int]:
-        return [int(key.rpartition("-")[2]) for key in folder.keys(PRIVATE)]
+        return [int(key.rpartition("-")[2]) for key in folder.keys(PRIVATE) if "/lease-" in key]
 
     def key(number: int) -> str:
         return f"{PRIVATE}/lease-{number}"
@@ -82,11 +93,12 @@ def _lease(folder: RemoteFolder) -> Iterator[Confirm]:
     if is_current and (holder["host"] != me["host"] or psutil.pid_exists(holder["pid"])):
         raise _held(folder, holder)
     try:
-        folder.create(key(mine), renewed())
+        folder.write(key(mine), renewed(), mode="create")
     except FileExistsError:
         raise _held(folder, json.loads(folder.read(key(mine)) or "{}")) from None
     confirm()
-    folder.remove(map(key, earlier))
+    with suppress(PermissionError):  # only the highest counts
+        folder.remove(map(key, earlier))
     renewing = threading.Thread(target=keep_renewing, daemon=True)
     renewing.start()
     try:

@@ -1,64 +1,69 @@
 """Copying a cube's results into a grown layout, chunk by chunk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
-from sweep.engine.grid.cells import SAMPLE_ROOTS, Ints, Placement, flat, locate
-from sweep.engine.grid.layout import Layout
-from sweep.engine.grid.variables import put
-from sweep.engine.store.chunks import Table
+from sweep.engine.grid.outputs import NOT_MEASURED
+from sweep.engine.grid.placement import Ints, Placement, flat, locate
+from sweep.engine.store.arrays import ArraySet
 from sweep.engine.store.cubes import Cube
-from sweep.engine.store.inspection import Status
+from sweep.engine.store.inspection import UNMEASURED, Status, is_done
 from sweep.errors import SweepError
-from sweep.status import DONE, PENDING
+from sweep.status import PENDING
 
 
 def grown_status(old: Cube, status: Status, new: Cube) -> Status:
     """The status that each cell of ``new`` will have."""
-    grown, left_behind = np.zeros(new.cells.bounds[-1], np.int8), status == DONE
-    for chunk, rows, sources in _sources(old.cells, new.cells, _all_roots(new.layout)):
+    grown, done = np.zeros(new.cells.bounds[-1], np.int8), is_done(status)
+    left_behind = done.copy()
+    for chunk, rows, sources in _sources(old.cells, new.cells):
         grown[new.cells.span(chunk)][rows] = status[sources]
         left_behind[sources] = False
     fits_with = Placement(old.layout, old.layout).fits_with  # copies along an ignored axis may stay behind
-    if (fits_with(left_behind) & ~fits_with((status == DONE) & ~left_behind)).any():
-        name = old.layout.algorithm
+    if (fits_with(left_behind) & ~fits_with(done & ~left_behind)).any():
         raise SweepError(
-            f"The new axes of {name} have no place for some stored results. Choose another --store."
+            f"The new axes of {old.name} have no place for some stored results. Choose another --store."
         )
     return grown
 
 
-def copy_results(old: Cube, status: Status, new: Cube) -> None:
-    _copy(old.cells, status, new.cells, _all_roots(new.layout))
-    if old.previews and new.previews:
-        _copy(old.previews, None, new.previews, SAMPLE_ROOTS)
+def copy_results(old: Cube, status: Status, new: Cube, names: set[str]) -> None:
+    """The variables in ``names``; the others start blank. ``status`` says which cells lack measures."""
+    _copy(old.cells, status, new.cells, names)
+    for preview, arrays in new.previews.items():
+        if preview in old.previews:
+            _copy(old.previews[preview], None, arrays, names)
 
 
-def _copy(old: Table, status: Status | None, new: Table, roots: Sequence[str]) -> None:
-    read = lru_cache(maxsize=4)(old.read)
-    for chunk, rows, sources in _sources(old, new, roots):
+def _copy(old: ArraySet, status: Status | None, new: ArraySet, names: set[str]) -> None:
+    copied = [name for name in old.names if name in names and name in new.names]
+    read = lru_cache(maxsize=4)(lambda chunk: old.read(chunk, copied))
+    for chunk, rows, sources in _sources(old, new) if copied else ():
         if status is not None:
             is_kept = status[sources] != PENDING
             rows, sources = rows[is_kept], sources[is_kept]
-        if len(rows):
-            columns = new.blank()
-            for old_chunk, which, old_rows in old.by_chunk(sources):
-                for name, values in read(old_chunk).items():
-                    put(columns[name], rows[which], values[old_rows])
-            new.write(chunk, columns)
+        if not len(rows):
+            continue
+        columns = new.blank(chunk)
+        for old_chunk, which, old_rows in old.by_chunk(sources):
+            for name, values in read(old_chunk).items():
+                new.layout.outputs.put(name, columns[name], rows[which], values[old_rows], old.layout.outputs)
+        if status is not None and "metric_error" in columns:
+            columns["metric_error"][rows[status[sources] == UNMEASURED]] = NOT_MEASURED
+        new.write(chunk, columns)
 
 
-def _sources(old: Table, new: Table, roots: Sequence[str]) -> Iterator[tuple[int, Ints, Ints]]:
+def _sources(old: ArraySet, new: ArraySet) -> Iterator[tuple[int, Ints, Ints]]:
     """For each chunk of ``new``, the rows that ``old`` has, and their positions there."""
+    roots = (*new.layout.sample_roots, new.layout.root)
     for chunk in new.chunks:
         cells = np.arange(new.bounds[chunk], new.bounds[chunk + 1])
+        if old.layout.axes == new.layout.axes and old.layout.nodes == new.layout.nodes:
+            yield chunk, cells - cells[0], cells
+            continue
         index = dict(zip(new.dims, np.unravel_index(cells, new.shape), strict=True))
         old_index, found = locate(new.layout, index, old.layout, roots)
         rows = np.flatnonzero(np.broadcast_to(found, cells.shape))
-        yield chunk, rows, flat(old.layout, old.dims, old_index)[rows]
-
-
-def _all_roots(layout: Layout) -> tuple[str, ...]:
-    return (*SAMPLE_ROOTS, layout.root)
+        yield chunk, rows, np.broadcast_to(flat(old.layout, old.dims, old_index), cells.shape)[rows]

@@ -1,4 +1,4 @@
-"""Which cells are the same fit, and where the cells of one layout lie in another.
+"""Where the cells of one layout lie in another, such as a config's in a store that holds more.
 
 An index maps each axis to an array of places on it. The arrays broadcast, so a whole side of a cube, its
 samples or its settings, is handled at once, and the product of the two sides is never built.
@@ -12,29 +12,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.engine.config.values import as_coordinate, text
-from sweep.engine.grid.layout import OUTLIERS, SAMPLE, Layout
+from sweep.engine.config.values import as_array, as_coordinate, text
+from sweep.engine.grid.equality import depends_on, rules_of
+from sweep.engine.grid.layout import Layout
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Index = dict[str, Any]
-
-SAMPLE_ROOTS = (SAMPLE, OUTLIERS)
 
 
 def active_nodes(layout: Layout, index: Index, roots: Sequence[str]) -> Iterator[tuple[str, Any]]:
     """Each function below ``roots``, with a mask of the cells in which it takes part."""
 
     def below(key: str, active: Any) -> Iterator[tuple[str, Any]]:
-        yield key, active
         node = layout.nodes[key]
+        for dim in node.idle_at.keys() & index.keys():
+            active = active & np.not_equal(layout.axes[dim], node.idle_at[dim])[index[dim]]
+        yield key, active
         for role in node.takes:
-            for child, place in layout.labels(node, role).items():
-                yield from below(child, active if place is None else active & (index[role] == place))
+            for child, place in layout.children(node, role).items():
+                yield from below(child, active if place is None else active & (index.get(role, 0) == place))
 
     for root in roots:
-        is_contaminated = root != OUTLIERS or np.greater(layout.axes["epsilon"], 0)[index["epsilon"]]
-        yield from below(root, np.True_ & is_contaminated)
+        yield from below(root, np.True_)
 
 
 def locate(source: Layout, index: Index, target: Layout, roots: Sequence[str]) -> tuple[Index, Any]:
@@ -73,8 +73,11 @@ def _places(source: Layout, dim: str, values: Sequence[object]) -> Ints:
 
 
 @dataclass(frozen=True)
-class Side:
-    """A stored cube's samples, or its settings, grouped by the distinct one of the config that they equal."""
+class Copies:
+    """Where each of a config's distinct samples, or settings, is stored.
+
+    One that ignores an axis is stored several times: a linear kernel lies at every σ, for example.
+    """
 
     stored: Ints  # flat positions in the stored cube
     owners: Ints  # for each, the position in the config's cube that is computed for it; ascending
@@ -87,7 +90,7 @@ class Side:
     def distinct(self) -> Ints:
         return self.owners[self.starts]
 
-    def copies(self, owners: Ints) -> tuple[Ints, Ints]:
+    def positions(self, owners: Ints) -> tuple[Ints, Ints]:
         """All stored positions of ``owners``: which entry each belongs to, and the position."""
         first = np.searchsorted(self.owners, owners)
         counts = np.searchsorted(self.owners, owners, side="right") - first
@@ -95,18 +98,19 @@ class Side:
         return entry, self.stored[np.arange(len(entry)) + (first - np.cumsum(counts) + counts)[entry]]
 
 
-def _side(stored: Layout, wanted: Layout, dims: Sequence[str], roots: Sequence[str]) -> Side:
+def _copies(
+    stored: Layout, dims: Sequence[str], wanted: Layout, wanted_dims: Sequence[str], roots: Sequence[str]
+) -> Copies:
     shape = stored.shape(dims)
     index, found = locate(stored, dict(zip(dims, np.indices(shape, sparse=True), strict=True)), wanted, roots)
-    used: Index = dict.fromkeys(wanted.axes, np.False_)
-    for key, active in active_nodes(wanted, index, roots):
-        for dim in wanted.nodes[key].swept:
-            used[dim] = used[dim] | active
-    wanted_dims = wanted.sample_axes if SAMPLE in roots else wanted.setting_axes
-    owners = flat(wanted, wanted_dims, {dim: index[dim] * used[dim] for dim in wanted_dims})
+    rules = rules_of(wanted)
+    parents = {parent for dim in wanted_dims for parent in rules.get(dim, ())}
+    coords = {dim: np.asarray(as_array(wanted.axes[dim])[index[dim]]) for dim in parents}
+    first = {dim: index[dim] * depends_on(dim, coords, rules) for dim in wanted_dims}
+    owners = flat(wanted, wanted_dims, first)
     owners = np.broadcast_to(np.where(found, owners, -1), shape).ravel()
     order = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
-    return Side(order, owners[order])
+    return Copies(order, owners[order])
 
 
 @dataclass(frozen=True)
@@ -117,12 +121,14 @@ class Placement:
     wanted: Layout
 
     @cached_property
-    def samples(self) -> Side:
-        return _side(self.stored, self.wanted, self.stored.sample_axes, SAMPLE_ROOTS)
+    def samples(self) -> Copies:
+        stored, wanted = self.stored, self.wanted
+        return _copies(stored, stored.sample_axes, wanted, wanted.sample_axes, stored.sample_roots)
 
     @cached_property
-    def settings(self) -> Side:
-        return _side(self.stored, self.wanted, self.stored.setting_axes, [self.stored.root])
+    def settings(self) -> Copies:
+        stored, wanted = self.stored, self.wanted
+        return _copies(stored, stored.setting_axes, wanted, wanted.setting_axes, [stored.root])
 
     @property
     def n_fits(self) -> int:
@@ -146,8 +152,8 @@ class Placement:
 
     def cells(self, samples: Ints, settings: Ints) -> tuple[Ints, Ints]:
         """Every stored cell of the given fits: which fit each is, and its flat position."""
-        fit, rows = self.samples.copies(samples)
-        row, columns = self.settings.copies(settings[fit])
+        fit, rows = self.samples.positions(samples)
+        row, columns = self.settings.positions(settings[fit])
         return fit[row], rows[row] * self.stored.n_settings + columns
 
     def fits_with(self, cells: Mask) -> Mask:

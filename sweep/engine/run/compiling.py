@@ -1,0 +1,28 @@
+"""Time that numba spends compiling or loading code counts towards no cell."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from numba.core import event
+
+from sweep.engine.run.clock import Clock
+
+
+@contextmanager
+def clock_stopped_while_compiling(clock: Clock) -> Iterator[None]:
+    with (
+        event.install_listener("numba:compiler_lock", _Listener(clock.stop, clock.resume)),
+        event.install_listener("numba:compile", _Listener(clock.note_compilation, lambda: None)),
+    ):
+        yield
+
+
+class _Listener(event.Listener):  # type: ignore[misc]
+    def __init__(self, on_start: Callable[[], None], on_end: Callable[[], None]) -> None:
+        self._on_start, self._on_end = on_start, on_end
+
+    def on_start(self, _: object) -> None:
+        self._on_start()
+
+    def on_end(self, _: object) -> None:
+        self._on_end()

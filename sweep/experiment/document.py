@@ -1,0 +1,12 @@
+"""The tables that the experiment adds to a config."""
+
+from sweep.engine.config.reading import Document, Tables
+
+
+class ExperimentDocument(Document):
+    dataset: Tables = {}  # noqa: RUF012 (pydantic copies defaults)
+    contamination: Tables = {}  # noqa: RUF012
+    kernel: Tables = {}  # noqa: RUF012
+    fuzzifier: Tables = {}  # noqa: RUF012
+    loss: Tables = {}  # noqa: RUF012
+    metric: Tables = {}  # noqa: RUF012
