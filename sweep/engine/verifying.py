@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.engine.config.values import describe
 from sweep.engine.grid.backlog import Backlog, scattered
-from sweep.engine.grid.growth import Change
+from sweep.engine.grid.growth import Change, outdated_measures
 from sweep.engine.grid.outcomes import Results
 from sweep.engine.grid.outputs import Columns, Outputs
-from sweep.engine.grid.placement import Placement
+from sweep.engine.grid.placement import Ints
 from sweep.engine.grid.study import Study
 from sweep.engine.run.workers import Compute
 from sweep.engine.store.inspection import UNMEASURED, is_done
+from sweep.engine.store.regridding import find_in
 from sweep.engine.store.updating import Target
 from sweep.status import DONE
 
 N_CANDIDATES, MOST_CELLS = 24, 6
-BUDGET_SECONDS = 1.0  # for each cube, though one cell may take longer
+CHEAP_SECONDS = 0.2
 MOST_SECONDS = 60.0  # no cell of a cube is cheap if the cheapest took this long
 N_MORE_CALLS = 3  # to tell a change from a function that never repeats itself
 # Relative. A store that does not say what computed it may come from a CPU on which iterations stop elsewhere.
@@ -61,43 +64,34 @@ def find_changes(study: Study, targets: Sequence[Target], compute: Compute) -> d
 
 
 def _witnesses(study: Study, target: Target) -> Iterator[tuple[int, _Witness]]:
+    """A few cheap cells of the config that are done, by their numbers in the study."""
     if target.old is None or len(target.old.cube.cpus) > 1:
         return
-    cube, status = target.old.cube, target.old.found.status
-    placement = Placement(cube.layout, target.wanted)
-    if not (len(placement.samples.stored) and len(placement.settings.stored)):
-        return
-    samples, settings = np.divmod(
-        scattered(placement.fits_with(is_done(status)), N_CANDIDATES), target.wanted.n_settings
-    )
-    fits, positions = placement.cells(samples, settings)
-    fits, first = np.unique(fits[is_done(status[positions])], return_index=True)
-    positions = positions[is_done(status[positions])][first]
-    seconds = cube.cells.read_cells(positions, ["seconds"])["seconds"]
-    order = np.argsort(
-        seconds > BUDGET_SECONDS / MOST_CELLS, kind="stable"
-    )  # cheap ones, from all over the grid
-    if len(order) and seconds[order[0]] > BUDGET_SECONDS / MOST_CELLS:
-        order = np.argsort(seconds)
-    spent = np.cumsum(seconds[order])
-    chosen = order[
-        (spent <= BUDGET_SECONDS) | ((spent == spent.min(initial=np.inf)) & (spent < MOST_SECONDS))
-    ]
-    chosen = chosen[:MOST_CELLS]
-    variables, current = cube.layout.outputs.variables, target.wanted.measures
-    names = [
-        name
-        for name in cube.cells.names
-        if name not in ("status", "error", "seconds", "metric_error")
-        if cube.layout.measures.get(variables[name].measure) == current.get(variables[name].measure)
-    ]
-    stored = cube.cells.read_cells(positions[chosen], names)
-    first_column = study.first_column_of(cube.name)
-    for row, pick in enumerate(chosen.tolist()):
-        lacking = cube.layout.unfilled if status[positions[pick]] >= UNMEASURED else ()
-        values = {n: stored[n][row : row + 1] for n in names if variables[n].measure not in lacking}
-        cell = int(samples[fits[pick]] * study.width + first_column + settings[fits[pick]])
+    cube, placement = target.old.cube, target.placement
+    done = placement.fits_with(is_done(target.status))
+    samples, settings = np.divmod(scattered(done, N_CANDIDATES), target.wanted.n_settings)
+    fits, cells = placement.cells(samples, settings)
+    is_stored = is_done(target.status[cells])
+    fits, first = np.unique(fits[is_stored], return_index=True)
+    _, positions = find_in(cube.cells, target.cube.cells, cells[is_stored][first])
+    chosen = _cheap(cube.cells.read_cells(positions, ["seconds"])["seconds"])
+    measures = {name: cube.layout.outputs.variables[name].measure for name in cube.cells.names}
+    outdated = {*outdated_measures(cube.layout, target.wanted.measures)}
+    if (target.old.found.status == UNMEASURED).any():
+        outdated.update(cube.layout.unfilled)
+    stored = cube.cells.read_cells(positions[chosen], [n for n in measures if measures[n] not in outdated])
+    numbers = samples * study.width + study.first_column_of(cube.name) + settings
+    for row, cell in enumerate(numbers[fits[chosen]].tolist()):
+        values = {name: column[row : row + 1] for name, column in stored.items()}
         yield cell, _Witness(cube.name, values, cube.layout.outputs, cube.cpus)
+
+
+def _cheap(seconds: NDArray[Any]) -> Ints:
+    """The first few that are cheap, since they come from all over the grid; or else the cheapest."""
+    cheap = np.flatnonzero(seconds <= CHEAP_SECONDS)[:MOST_CELLS]
+    if len(cheap) or not (seconds < MOST_SECONDS).any():
+        return cheap
+    return np.array([seconds.argmin()])
 
 
 def _computed(
@@ -136,7 +130,7 @@ def _differences(witness: _Witness, now: Results) -> list[str]:
         before, after = (outputs.blank([name], 1)[name] for _ in range(2))
         outputs.put(name, before, [0], witness.values[name], witness.outputs)
         outputs.put(name, after, [0], now.columns[name], now.outputs)
-        if "metric_error" in now.columns and np.isnan(after).all():
+        if variable.measure and (np.isnan(before).all() or np.isnan(after).all()):  # it raised, then or now
             continue
         scale = np.abs(before[np.isfinite(before)]).max(initial=0)
         if not np.allclose(before, after, rtol=0, atol=tolerance * scale + 1e-12, equal_nan=True):

@@ -2,11 +2,14 @@
 
 import importlib
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from sweep import catalog
 from sweep.engine.config.fingerprints import fingerprint_code, recorded
+from sweep.engine.config.importing import fresh_imports, load_object
 
 BEFORE = """
 from algorithms import kernels
@@ -22,10 +25,11 @@ def code_fingerprint(function):
     return fingerprint_code(function, catalog.revisions_by_name())[0]
 
 
-def fingerprint(source):
-    names = {"__name__": "__main__"}
-    exec(source, names)
-    return code_fingerprint(names["f"])
+def fingerprint(source, **modules):
+    with tempfile.TemporaryDirectory() as folder, fresh_imports():
+        for name, text in {"methods": source, **modules}.items():
+            Path(folder, f"{name}.py").write_text(text)
+        return code_fingerprint(load_object("f", "methods.py:f", Path(folder)))
 
 
 @pytest.mark.parametrize(

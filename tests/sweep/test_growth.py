@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import sweep
@@ -73,7 +73,13 @@ changes = st.one_of(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=20, suppress_health_check=list(HealthCheck))
+@settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=20,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
 @given(steps=st.lists(st.lists(changes, min_size=1, max_size=3), min_size=1, max_size=4))
 def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkeypatch, here, steps):
     folder = here / tempfile.mkdtemp(dir=here)
@@ -88,6 +94,7 @@ def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkey
         "repeat": 1,
     }
     history = []
+    monkeypatch.setattr("sweep.engine.verifying.N_CANDIDATES", 0)  # else a few are run again on purpose
     for step in [[], *steps]:
         grid = grid | dict(step)
         history.append(usable(grid))

@@ -107,7 +107,7 @@ class UsersModules:
 
         def run() -> None:
             file = source.file or module.__name__
-            linecache.cache[file] = (0, None, source.text.splitlines(keepends=True), file)
+            _show_in_tracebacks(file, source.text.splitlines(keepends=True))
             exec(compile(source.text, file, "exec"), members)
             members.update(travelled)
 
@@ -181,6 +181,11 @@ def _register(dispatcher: Any, registry: dict[type, Any]) -> None:
 
 def _unpack_code(packed: bytes, lines: list[str]) -> CodeType:
     code: CodeType = marshal.loads(packed)
-    if lines:
-        linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
+    _show_in_tracebacks(code.co_filename, lines)
     return code
+
+
+def _show_in_tracebacks(file: str, lines: list[str]) -> None:
+    """Where the file is absent, or has been edited since."""
+    if lines and "".join(linecache.getlines(file)).rstrip() != "".join(lines).rstrip():
+        linecache.cache[file] = (0, None, lines, file)

@@ -57,13 +57,15 @@ def _copy(old: ArraySet, status: Status | None, new: ArraySet, names: set[str]) 
 
 def _sources(old: ArraySet, new: ArraySet) -> Iterator[tuple[int, Ints, Ints]]:
     """For each chunk of ``new``, the rows that ``old`` has, and their positions there."""
-    roots = (*new.layout.sample_roots, new.layout.root)
     for chunk in new.chunks:
-        cells = np.arange(new.bounds[chunk], new.bounds[chunk + 1])
-        if old.layout.axes == new.layout.axes and old.layout.nodes == new.layout.nodes:
-            yield chunk, cells - cells[0], cells
-            continue
-        index = dict(zip(new.dims, np.unravel_index(cells, new.shape), strict=True))
-        old_index, found = locate(new.layout, index, old.layout, roots)
-        rows = np.flatnonzero(np.broadcast_to(found, cells.shape))
-        yield chunk, rows, np.broadcast_to(flat(old.layout, old.dims, old_index), cells.shape)[rows]
+        yield chunk, *find_in(old, new, np.arange(new.bounds[chunk], new.bounds[chunk + 1]))
+
+
+def find_in(old: ArraySet, new: ArraySet, cells: Ints) -> tuple[Ints, Ints]:
+    """Which of these cells of ``new`` are in ``old`` too, and their positions there."""
+    if old.layout.axes == new.layout.axes and old.layout.nodes is new.layout.nodes:
+        return np.arange(len(cells)), cells
+    index = dict(zip(new.dims, np.unravel_index(cells, new.shape), strict=True))
+    old_index, found = locate(new.layout, index, old.layout, (*new.layout.sample_roots, new.layout.root))
+    which = np.flatnonzero(np.broadcast_to(found, cells.shape))
+    return which, np.broadcast_to(flat(old.layout, old.dims, old_index), cells.shape)[which]
