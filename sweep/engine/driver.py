@@ -18,6 +18,7 @@ from sweep.engine.config.fingerprints import digest, recorded
 from sweep.engine.config.reading import Config, Precision
 from sweep.engine.grid.backlog import Backlog
 from sweep.engine.grid.outputs import BOOKKEEPING
+from sweep.engine.grid.placement import Ints, Mask
 from sweep.engine.grid.study import Study
 from sweep.engine.run.giving_up import FailureCount
 from sweep.engine.run.workers import Compute, WorkerChoice, open_workers
@@ -120,9 +121,11 @@ class _Run:
             cells.reshape(-1, repeats, cells.shape[1])[:, : self._repeats_tried] = False
         growing = [target for target, cells in zip(targets, wanted, strict=True) if cells.any()]
         self._repeats_tried, missing = repeats, np.hstack(wanted)
+        firsts = _first_of_each_cube(study, wanted)
         del wanted
         n_calls = study.count_calls(np.arange(len(missing)), missing.sum(axis=1)) if study.calls else None
         backlog = Backlog(missing)
+        backlog.lead_with(firsts)  # so that workers compile different methods at first
         if backlog.left:
             self.workers()  # before anything is discarded
             self._verify(study, update, [each for each in growing if each.cube.name not in requests.accept])
@@ -162,6 +165,15 @@ class _Run:
         self.progress.tell(f"Computing {work} into {self.store}{stored}.")
         if n_again := sum(int(target.fits(UNMEASURED).sum()) for target in targets):
             self.progress.tell(f"{n_again:,} of them are stored, and are fitted again only for new measures.")
+
+
+def _first_of_each_cube(study: Study, missing: list[Mask]) -> Ints:
+    firsts = []
+    for cells, first_column in zip(missing, study.first_columns, strict=False):
+        if cells.any():
+            sample, setting = divmod(int(cells.argmax()), cells.shape[1])
+            firsts.append(sample * study.width + first_column + setting)
+    return np.array(firsts, np.int64)
 
 
 def _is_precise(study: Study, targets: list[Target], goal: Precision, progress: Progress) -> bool:

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from sweep.engine.grid.layout import Layout, label_of
@@ -10,9 +11,28 @@ from sweep.engine.grid.outputs import Outputs, Variable
 from sweep.engine.grid.study import Row, Study
 from sweep.engine.plain.trials import as_numbers, check_names
 from sweep.engine.run.batches import MeasureFailed
+from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.measures.comparison import Comparison
 from sweep.experiment.measures.table import MEASURES
 from sweep.experiment.names import RESERVED
+
+
+def traits_of(data: Dataset) -> frozenset[str]:
+    """What a built-in measure may need of a dataset."""
+    traits = {
+        "outlines": data.outlines is not None and data.X.shape[1] == 2,
+        "covariances": data.covariances is not None,
+        "unlabelled": data.y is None and data.centers is None,
+    }
+    return frozenset(trait for trait, holds in traits.items() if holds)
+
+
+def traits_of_cube(study: Study, layout: Layout) -> frozenset[str]:
+    """Those that hold for all its datasets. The empty one is for measures that need nothing."""
+    traits = {"", *study.functions[layout.root].traits}
+    if study.options["score"] == "cohesion":
+        traits.add("unlabelled")
+    return frozenset(traits)
 
 
 class Measurer:
@@ -21,19 +41,13 @@ class Measurer:
         self._seed = 0
         self._returned: dict[str, Variable] = {}  # by the metrics, for the current cell
         self._declared: dict[tuple[str, ...], Outputs] = {}
-        # Each measure's name, its function, and the variable for a result that is no dict.
-        self._measures: list[tuple[str, Callable[[Comparison], Any], str]] = [
-            (name, MEASURES[name].compute, next(iter(MEASURES[name].variables)))
-            if name in MEASURES
-            else (name, self._metric(name), label_of(name))
-            for name in layout.measures
-        ]
+        self._measures = cache(self._list_measures)
 
-    def measure(self, comparison: Comparison, seed: int, row: Row) -> Outputs | None:
+    def measure(self, comparison: Comparison, traits: frozenset[str], seed: int, row: Row) -> Outputs | None:
         """Add to ``row``, and declare what the metrics returned. A measure that raises leaves NaN."""
         self._seed, self._returned = seed, {}
         errors: dict[str, BaseException] = {}
-        for name, compute, variable in self._measures:
+        for name, compute, variable in self._measures(traits):
             try:
                 value = compute(comparison)
             except (Exception, SystemExit) as error:
@@ -51,7 +65,20 @@ class Measurer:
             return None
         return self._declared.setdefault(tuple(self._returned), Outputs(self._returned))
 
-    def _metric(self, key: str) -> Callable[[Comparison], Mapping[str, float]]:
+    def _list_measures(self, traits: frozenset[str]) -> list[tuple[str, Callable[[Comparison], Any], str]]:
+        """Each one's name, its function, and the variable for a result that is no dict."""
+        layout, listed = self._layout, []
+        traits |= traits_of_cube(self._study, layout)
+        for name in layout.measures:
+            if name not in MEASURES:
+                listed.append((name, self._metric(name), label_of(name)))
+                continue
+            variable = next(iter(MEASURES[name].variables))
+            if MEASURES[name].needs in traits and variable in layout.outputs.variables:
+                listed.append((name, MEASURES[name].compute, variable))
+        return listed
+
+    def _metric(self, key: str) -> Callable[[Comparison], Any]:
         function = self._study.functions[key]
         arguments = function.arguments(self._study.given(self._layout, key, {}))
 

@@ -15,6 +15,7 @@ from sweep.experiment.axes import LONG_NAMES, truth_coordinate
 from sweep.experiment.data.sample import count_rows, prepare, truth_kind
 from sweep.experiment.measures.preview import FIT_PREVIEW, PREVIEW_POINTS, SAMPLE_PREVIEW
 from sweep.experiment.measures.table import MEASURES, MONOMIALS
+from sweep.experiment.measuring import traits_of, traits_of_cube
 from sweep.experiment.roles import ESTIMATOR, REGRESSION
 from sweep.experiment.samples import raw_dataset
 
@@ -50,11 +51,6 @@ def probe_datasets(study: Study) -> Iterator[DatasetFacts]:
                 raise SweepError(
                     f"{key} ({describe(given)}): {cause}" if given else f"{key}: {cause}"
                 ) from error
-            traits = {
-                "outlines": data.outlines is not None and data.X.shape[1] == 2,
-                "covariances": data.covariances is not None,
-                "unlabelled": data.y is None and data.centers is None,
-            }
             yield DatasetFacts(
                 label=text(label),
                 kind="clustering" if data.y is None else "regression",
@@ -63,7 +59,7 @@ def probe_datasets(study: Study) -> Iterator[DatasetFacts]:
                 n_features=data.X.shape[1],
                 n_clusters=data.n_clusters or 0,
                 features=data.feature_names,
-                traits=frozenset(trait for trait, holds in traits.items() if holds),
+                traits=traits_of(data),
             )
 
 
@@ -79,16 +75,20 @@ def most_clusters_asked(layout: Layout) -> int:
     return max((int(count) for count in asked if count and is_number(count)), default=0)
 
 
-def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts], score: str | None) -> Layout:
+def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts]) -> Layout:
     function = study.functions[layout.root]
     kind = "regression" if REGRESSION in function.traits else "clustering"
-    traits = {"", *(trait for each in facts for trait in each.traits), *({ESTIMATOR} & function.traits)}
-    if score == "cohesion":
-        traits.add("unlabelled")
-    built_in = {name: each for name, each in MEASURES.items() if kind in each.kinds and each.needs in traits}
-    variables = BOOKKEEPING | METRIC_ERROR | preview_variables(kind)
-    for name, measure in built_in.items():
-        variables |= {output: replace(each, measure=name) for output, each in measure.variables.items()}
+    everywhere = traits_of_cube(study, layout)
+    traits = everywhere.union(*(each.traits for each in facts))
+    variables, measures = BOOKKEEPING | METRIC_ERROR | preview_variables(kind), {}
+    for name, measure in MEASURES.items():
+        if kind not in measure.kinds:
+            continue
+        # A measure that no dataset needs yet is listed too, so that adding one leaves stored cells alone.
+        is_forced = measure.needs == "unlabelled" and measure.needs in everywhere
+        measures[name] = MeasureVersion("built-in, forced" if is_forced else "built-in", measure.revision)
+        if measure.needs in traits:
+            variables |= {output: replace(each, measure=name) for output, each in measure.variables.items()}
     used = {dim for variable in variables.values() for dim in variable.dims}
     sizes = {dim: size for dim, size in _sizes(layout, kind, facts).items() if dim in used}
     metrics = {key: _version(node) for key, node in layout.nodes.items() if key.startswith("metric.")}
@@ -96,8 +96,7 @@ def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts], score:
     return replace(
         layout,
         outputs=Outputs(variables, sizes, {"monomial": MONOMIALS} if "monomial" in used else {}),
-        measures={name: MeasureVersion("built-in", each.revision) for name, each in built_in.items()}
-        | metrics,
+        measures=measures | metrics,
         coordinates=truth_coordinate({each.label: each.truth for each in facts}),
         long_names=LONG_NAMES,
         attributes={

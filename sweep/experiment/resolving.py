@@ -43,13 +43,18 @@ def resolve(config: Config) -> Study:
         Layout(label, document.seed, b.axes, b.nodes, CUBE_ROLES) for label, b in bindings.items()
     )
     refuse_too_many(layouts)
-    study = Study(layouts, binder.functions, RobustnessTrials, document.time_limit, precise=("bias",))
+    study = Study(
+        layouts,
+        binder.functions,
+        RobustnessTrials,
+        document.time_limit,
+        precise=("bias",),
+        options={"score": document.score},
+    )
     copy, modules = unpack(study.packed)  # so that trying a dataset changes nothing in the user's process
     with global_generators_kept(), modules.importable():
         facts = list(probe_datasets(copy))
-    study = replace(
-        study, layouts=tuple(with_outputs(study, each, facts, document.score) for each in layouts)
-    )
+    study = replace(study, layouts=tuple(with_outputs(study, each, facts) for each in layouts))
     _check_suits_data(study, facts)
     _check_score(study, document.score)
     largest = max(_footprints(study, facts), default=Footprint())

@@ -13,7 +13,7 @@ from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.sample import Sample, with_outliers
 from sweep.experiment.measures.comparison import Comparison, Truth
 from sweep.experiment.measures.preview import preview_fit, preview_sample
-from sweep.experiment.measuring import Measurer
+from sweep.experiment.measuring import Measurer, traits_of
 from sweep.experiment.methods import Method, make_method
 from sweep.experiment.roles import CONSTANT
 from sweep.experiment.samples import make_dataset, make_sample, seed_of
@@ -34,6 +34,7 @@ class _Case:
     sample: Sample
     seed: int
     memo: Memo
+    traits: frozenset[str]
 
 
 class RobustnessTrials:
@@ -62,7 +63,7 @@ class RobustnessTrials:
             fit = method.fit(case.sample, case.seed)
             row["seconds"] = self._timer.now() - began
             comparison = Comparison(case.sample, fit, case.truth or self._clean_fit(case, method, fit))
-        declared = self._measurers[layout.algorithm].measure(comparison, case.seed, row)
+        declared = self._measurers[layout.algorithm].measure(comparison, case.traits, case.seed, row)
         if case.truth is None:
             _cut_to_cube(row, layout)
         if "fitted_label" in previews:
@@ -93,7 +94,16 @@ class RobustnessTrials:
         repeat = 0 if CONSTANT in study.functions[key].traits else at["repeat"]
         dataset, truth = self._dataset((("repeat", repeat), *dataset_key))
         sample = make_sample(study, dataset, at)
-        return _Case(at, dataset, dataset_key, truth, sample, seed_of(study, "fit", at), Memo(sample.X))
+        return _Case(
+            at,
+            dataset,
+            dataset_key,
+            truth,
+            sample,
+            seed_of(study, "fit", at),
+            Memo(sample.X),
+            traits_of(dataset),
+        )
 
     def _make_dataset(self, at: Pairs) -> tuple[Dataset, Truth | None]:
         dataset = make_dataset(self._study, dict(at))

@@ -40,7 +40,7 @@ POOLS = {
     "algorithm": [plain, kerneled],
     "epsilon": [0.1, 0, 0.3, 0.05],
     "kernel": ["gaussian", "linear", "polynomial"],
-    # Those that are not axes at first. Each list starts with what is in force by default.
+    # Most of these are not axes at first.
     "contamination": ["uniform", "point"],
     "spread": [1, 2, 0.5],
     "scale": ["none", "minmax"],
@@ -91,6 +91,7 @@ def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkey
         "algorithm": [kerneled],
         "epsilon": [0.1],
         "kernel": ["gaussian"],
+        "sigma": [1],
         "repeat": 1,
     }
     history = []

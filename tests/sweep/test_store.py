@@ -31,7 +31,7 @@ KERNELS = config(
 @pytest.mark.parametrize("grown", [False, True])
 def test_plain_xarray_reads_selects_and_plots_without_a_warning(run_here, grown):
     if grown:
-        run_here(config("kernel_kmeans"), "a.zarr")
+        run_here(config("kernel_kmeans", sigma=4), "a.zarr")
     run_here(KERNELS, "a.zarr")
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -53,11 +53,14 @@ class Backlog:
             self.left += len(cells)
             self._recent.clear()
 
-    def survey(self, count: int) -> None:
-        """Hand out next, one by one, cells from all over the grid."""
-        cells = scattered(self._missing, count, seed=None)  # so that another run tries others
+    def lead_with(self, cells: Ints) -> None:
+        """Hand these out next, one by one."""
         self._missing[cells] = False
         self._singles.extend(cells.tolist())
+
+    def survey(self, count: int) -> None:
+        """Hand out next, one by one, cells from all over the grid."""
+        self.lead_with(scattered(self._missing, count, seed=None))  # so that another run tries others
 
     @property
     def is_surveying(self) -> bool:

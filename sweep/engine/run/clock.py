@@ -61,6 +61,10 @@ class Clock:
         return int(self._shared[_PID])
 
     @property
+    def is_stopped(self) -> bool:
+        return self._stops > 0
+
+    @property
     def has_compiled(self) -> bool:
         return self._shared[_COMPILATIONS] > 0
 

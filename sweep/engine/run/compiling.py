@@ -1,5 +1,6 @@
 """Time that numba spends compiling or loading code counts towards no cell."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,8 +11,17 @@ from sweep.engine.run.clock import Clock
 
 @contextmanager
 def clock_stopped_while_compiling(clock: Clock) -> Iterator[None]:
+    def begin() -> None:
+        clock.stop()
+        gc.disable()  # compiling makes many objects and little garbage
+
+    def end() -> None:
+        clock.resume()
+        if not clock.is_stopped:
+            gc.enable()
+
     with (
-        event.install_listener("numba:compiler_lock", _Listener(clock.stop, clock.resume)),
+        event.install_listener("numba:compiler_lock", _Listener(begin, end)),
         event.install_listener("numba:compile", _Listener(clock.note_compilation, lambda: None)),
     ):
         yield

@@ -98,7 +98,10 @@ class Update:
                 stored = target.cube.layout.axes[dim]
                 if is_number(values[-1]) and not is_number(stored[-1]):
                     example = f"sel({dim}={text(values[0])!r})"
-                    yield f"The store also has {dim} = {stored[-1]!r}, so that axis is text: {example}."
+                    yield (
+                        f"The store also has {dim} = {stored[-1]!r}, so that axis is text: {example}. "
+                        f"To have numbers instead, add --recompute {shlex.quote(target.cube.name)}."
+                    )
         for target in self.remeasured:
             yield f"{target.cube.name} is not in the config, so it loses the metrics that have changed."
 
