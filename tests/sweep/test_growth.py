@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sweep
@@ -78,7 +78,6 @@ changes = st.one_of(
     deadline=None,
     max_examples=20,
     suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate],
 )
 @given(steps=st.lists(st.lists(changes, min_size=1, max_size=3), min_size=1, max_size=4))
 def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkeypatch, here, steps):
