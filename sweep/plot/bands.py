@@ -124,12 +124,15 @@ def curves_in(
         looks = setting_looks(methods[label], [setting for setting, _ in lines])
         # Methods that follow a far outlier have the same curve, so larger markers show those underneath.
         above = len(panel.picks) - 1 - index
-        nested = "distance" in result.coords and len(panel.picks) <= 5
-        size = {"markersize": LINE["markersize"] + (1.3 * above if nested else 0)}
+        is_far = "distance" in result.coords or {"point", "worst"} & set(values_of(result, "contamination"))
+        nested = is_far and len(panel.picks) <= 5 and are_numbers(places)
+        extra: Look = {"markersize": LINE["markersize"] + (1.3 * above if nested else 0)}
         for (setting, summary), look in zip(lines, looks, strict=True):
             own = {axis: value for axis, value in setting.items() if axis not in panel.values}
             text = phrase(own) if "algorithm" in panel.values else method_at(label, own)
-            curves.append(Curve(label, text, look | size, summary))
+            if not are_numbers(places):  # no line joins names
+                extra |= {"linestyle": "", "marker": look["marker"] or "o"}
+            curves.append(Curve(label, text, look | extra, summary))
     if len(panel.picks) > len(PALETTE):  # colours repeat, so the legend runs in the order of the curves' ends
         curves.sort(key=lambda curve: -np.nan_to_num(joined([curve], "mean")[-1]))
     # A variable may be undefined for a method, as the covariance error is for k-means.
@@ -148,9 +151,7 @@ def draw_curve(ax: Axes, x: Array, curve: Curve, opacity: float | None) -> None:
     low = np.maximum(low, ax.get_ylim()[0])  # an interval may pass below 0, which a log scale cannot place
     known, colour = np.isfinite(mean), curve.look["color"]
     look, lone = LINE | curve.look, np.isfinite(low)
-    if opacity is None:
-        look |= {"linestyle": "", "marker": look["marker"] or "o"}
-    else:
+    if opacity is not None:
         look["markevery"] = 1 + known.sum() // 16
         ax.fill_between(x, low, high, color=colour, alpha=opacity, linewidth=0)
         beside = np.pad(lone, 1)

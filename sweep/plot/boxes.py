@@ -11,7 +11,7 @@ from sweep.analysis.blocks import Array
 from sweep.analysis.cubes import Cubes, Methods, setting_axes
 from sweep.analysis.statistics import counts
 from sweep.errors import SweepError
-from sweep.plot.looks import Look, nth_look, setting_looks
+from sweep.plot.looks import FILLS, Look, nth_look, setting_looks
 from sweep.plot.panels import (
     MAX_PANELS,
     Panel,
@@ -43,6 +43,7 @@ from sweep.status import DONE
 
 MOST_IN_GROUP = 9  # beyond this, each method is at its best setting
 MOST_BOXES = 120  # in one panel
+OPACITIES = (0.35, 0.0, 0.7, 0.15)
 BOX_WIDTH = 0.13  # inches
 NOTE = "Boxes span the quartiles over repeats, and whiskers the values within 1.5 box lengths."
 
@@ -131,13 +132,14 @@ def box_plots(
 
 
 def series_in(panel: Panel, methods: Methods, cells: Methods) -> list[Series]:
-    """Boxes have no dashes to tell one method's settings apart, so then each takes a colour of its own."""
     series = []
     for label, pick in panel.picks.items():
         settings = settings_of(cells[label].sel(pick))
         looks = setting_looks(methods[label], [setting for setting, _ in settings])
         series += [(method_at(label, s), look, cube) for (s, cube), look in zip(settings, looks, strict=True)]
-    if len(series) > max(len(panel.picks), len({look["color"] for _, look, _ in series})):
+    if len(series) > max(
+        len(panel.picks), len({face(look) for _, look, _ in series})
+    ):  # two would look alike
         return [(text, nth_look(index), cube) for index, (text, _, cube) in enumerate(series)]
     return series
 
@@ -163,12 +165,17 @@ def draw_boxes(ax: Axes, at: Array, boxes: list[Array], width: float, look: Look
         np.array([box[name] for box in stats]) for name in ("whislo", "q1", "med", "q3", "whishi")
     )
     ax.vlines(np.r_[at, at], np.r_[low, q3], np.r_[q1, high], color=colour, linewidth=0.8)
-    ax.bar(at, q3 - q1, width, q1, color=to_rgba(colour, 0.35), edgecolor=colour, linewidth=0.8, label=text)
+    ax.bar(at, q3 - q1, width, q1, color=face(look), edgecolor=colour, linewidth=0.8, label=text)
     ax.hlines(median, at - width / 2, at + width / 2, color=colour, linewidth=1.8)
     fliers = [(place, value) for place, box in zip(at, stats, strict=True) for value in box["fliers"]]
     ax.plot(*np.reshape(fliers, (-1, 2)).T, "o", color=colour, markersize=2, markeredgewidth=0)
 
 
+def face(look: Look) -> tuple[float, float, float, float]:
+    """Boxes have no dashes, so a method's settings differ in how deeply they are filled."""
+    return to_rgba(look["color"], OPACITIES[FILLS.index(look.get("fillstyle", "full"))])
+
+
 def swatch(look: Look) -> Look:
-    colours = {"color": look["color"], "markerfacecolor": to_rgba(look["color"], 0.35)}
+    colours = {"color": look["color"], "markerfacecolor": face(look)}
     return colours | {"marker": "s", "markersize": 7, "linestyle": ""}

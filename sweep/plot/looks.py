@@ -8,6 +8,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from sweep.analysis.cubes import is_function
 from sweep.plot.words import Values
 
 Look = dict[str, Any]  # keywords of a Line2D
@@ -40,6 +41,8 @@ def setting_looks(cube: xr.Dataset, settings: Sequence[Values]) -> list[Look]:
     own = method_look(cube)
     if len(settings) == 1:
         return [own]
+    if len(settings) <= FEW_SETTINGS and is_function(cube) and len(cube.attrs["algorithms"]) == 1:
+        return [nth_look(i) for i in range(len(settings))]
     if len(settings) <= FEW_SETTINGS:
         return [own | {"linestyle": DASHES[i], "fillstyle": FILLS[i]} for i in range(len(settings))]
     fixed = {axis for axis, value in settings[0].items() if all(s.get(axis) == value for s in settings)}

@@ -63,7 +63,7 @@ def critical_difference(
     groups = cliques(ranks, difference)
     n_left = math.ceil(len(ranks) / 2)
     first_row = BAR_GAP * len(groups) + 0.8
-    depth = first_row + n_left - 0.3
+    depth = first_row + n_left
     sheet = open_sheet([{}], ax, (4.2, ROW_HEIGHT * depth))
     axes = sheet.axes[0]
     last = result.sizes["algorithm"]
@@ -74,11 +74,14 @@ def critical_difference(
         edge, colour = left if index < n_left else right, colours.get(label, "0.3")
         axes.plot([rank, rank, edge], [0, row, row], color=colour, linewidth=1.2, label=label)
     for number, (first, end) in enumerate(groups, 1):
-        look = {"color": "black", "linewidth": 3, "solid_capstyle": "round", "label": "_tied"}
-        axes.plot(ranks[[first, end]] + [-0.004 * last, 0.004 * last], [BAR_GAP * number] * 2, **look)  # type: ignore[arg-type]
+        overhang = max(0.012 * last - (ranks[end] - ranks[first]), 0) / 2  # equal ranks need a bar too
+        ends = ranks[first] - overhang, ranks[end] + overhang
+        axes.hlines(BAR_GAP * number, *ends, color="black", linewidth=3, zorder=3)
     axes.set(xlim=(left, right), ylim=(depth, 0))
     name_rows(axes, rows, [f"{wrapped(a, 60)} ({r:.2f})" for a, r in zip(labels, ranks, strict=True)], n_left)
     draw_scale(axes, last)
+    if difference <= last - 1:
+        draw_ruler(axes, difference)
     return finish(sheet, [""], note_on(result, float(result.attrs.get("level", level))))
 
 
@@ -109,6 +112,15 @@ def draw_scale(ax: Axes, last: int) -> None:
     ax.tick_params(axis="x", top=True, labeltop=True, bottom=False, labelbottom=False, labelsize=SMALL)
     ax.xaxis.set_label_position("top")
     ax.set_xlabel("mean rank (1 is best)", size=NORMAL)
+
+
+def draw_ruler(ax: Axes, difference: float) -> None:
+    ruler = ax.secondary_xaxis("bottom")
+    ruler.spines["bottom"].set_bounds(1, 1 + difference)
+    ruler.set_ticks([1, 1 + difference], ["", ""])
+    ruler.set_ticks([1 + difference / 2], ["critical difference"], minor=True, size=SMALL)
+    ruler.tick_params(direction="inout", length=5)
+    ruler.tick_params(which="minor", length=0, pad=5)
 
 
 def note_on(result: xr.Dataset, level: float) -> str:

@@ -62,7 +62,8 @@ def built_in(cubes: Cubes | None) -> dict[str, "LossLike"]:
     found: dict[str, LossLike] = {}
     for name in [name for name in losses.BUILT_IN if name in swept] or losses.BUILT_IN:
         if losses.BUILT_IN[name] is losses.noise:
-            found |= {f"{name} ({g} fuzzifier)": losses.noise(g) for g in fuzzifiers.BUILT_IN}
+            named = [g for g in fuzzifiers.BUILT_IN if g != "auto"]  # which picks one of the others
+            found |= {f"{name} ({g} fuzzifier)": losses.noise(g) for g in named}
         else:
             found[name] = name
     return found
