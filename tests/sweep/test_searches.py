@@ -142,12 +142,15 @@ def test_a_built_in_contamination_wins_where_no_point_mass_does_harm():
     assert (found.model, found.bias) == max(biases.items(), key=lambda item: item[1])
 
 
-def test_the_same_seed_finds_the_same_place():
-    first, again, other = (
-        problem(IRIS, method("noise_clustering"), seed=seed).worst(6, 40) for seed in (1, 1, 2)
-    )
-    np.testing.assert_array_equal(first.outliers, again.outliers)
-    assert not np.array_equal(first.outliers, other.outliers)
+def test_the_seed_decides_the_places_that_are_tried():
+    def places(seed):
+        tried = []
+        problem(BLOB, lambda sample: tried.append(sample.X[-1].tolist()) or median(sample), seed=seed).worst(
+            6
+        )
+        return tried
+
+    assert places(1) == places(1) != places(2)
 
 
 @pytest.mark.parametrize(
