@@ -27,6 +27,7 @@ from sweep.errors import SweepError
 from sweep.plot.words import Values, counted, number
 
 MAX_PANELS = 24
+MOST_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,8 @@ def by_sample(methods: Methods, plotted: Sequence[str], limit: int) -> list[Pane
     groups: dict[tuple[tuple[str, Any], ...], dict[str, Values]] = {}
     for label, cube in methods.items():
         axes = [axis for axis in sample_axes(cube) if axis not in (*plotted, "repeat")]
+        if len(axes) == 2 and cube.sizes[axes[0]] <= MOST_COLUMNS < cube.sizes[axes[1]]:
+            axes.reverse()  # the last axis runs along a row, so it should fit in one
         for pick in picks_along(cube, axes, limit):
             values = stated(cube, "sample_axes", pick)
             key = tuple(item for item in values.items() if item[0] not in plotted)

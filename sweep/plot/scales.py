@@ -82,15 +82,15 @@ def name_ticks(ax: Axes, values: Sequence[Any], width: float) -> None:
 def number_ticks(ax: Axes, values: Sequence[float]) -> None:
     """A linear x, or a logarithmic one where that spaces the ascending ``values`` more evenly."""
     x = np.array(values, float)
-    is_log = len(x) > 2 and x[0] > 0 and x[-1] >= WIDE * x[0] and _unevenness(np.log(x)) < _unevenness(x)
-    if not is_log:
+    is_log = len(x) > 2 and x[0] > 0 and x[-1] >= 4 * x[0] and _unevenness(np.log(x)) < _unevenness(x)
+    if is_log:
+        fit_scale(ax.xaxis, x, np.empty(0), log=True)
+    else:
         plain_ticks(ax.xaxis)
-        if (x % 1 == 0).all():
-            ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True))
-        return
-    fit_scale(ax.xaxis, x, np.empty(0), log=True)
-    if len(x) <= 6 and _unevenness(np.log(x)) < 2:
+    if len(x) == 1 or (len(x) <= 6 and _unevenness(np.log(x) if is_log else x) < 2):
         ax.xaxis.set_major_locator(FixedLocator(x.tolist()))
+    elif not is_log and (x % 1 == 0).all():
+        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True))
 
 
 def _unevenness(x: Array) -> float:
