@@ -20,7 +20,7 @@ from algorithms.core.sharing import shared
 
 RADII_BETWEEN_CLUSTERS = 3.0  # the least that a raised radius leaves
 SMALL_CLUSTER = 1 / 16  # of an equal share: a smaller group has no say, and one twice as large a full say
-FEWEST_POINTS = 4  # a smaller group is no evidence of a cluster
+FEWEST_POINTS = 6  # a smaller group is no evidence of a cluster
 
 
 def cluster_radius(X: Floats, n_clusters: int) -> float:
@@ -58,7 +58,7 @@ def radius_among(squared: Floats, n_clusters: int, n_features: int = 2) -> float
         raised = _median(_neighbours(among_distinct, max(len(distinct) // (2 * n_clusters), 2)))
     limit = np.inf
     if n_clusters > 1:
-        widest, separation = _survey_groups(squared, ranked, n_clusters, n_features)
+        widest, separation = _survey_groups(squared, ranked, typical, n_clusters, n_features)
         raised, limit = max(raised, widest), max(typical, separation / RADII_BETWEEN_CLUSTERS)
     return min(raised, limit) or math.sqrt(ranked[0, -1])
 
@@ -74,35 +74,56 @@ def _neighbours(ranked: Floats, rank: int) -> Floats:
     return ranked[:, min(max(rank, 1), len(ranked) - 1)]
 
 
-def _survey_groups(squared: Floats, ranked: Floats, n_clusters: int, n_features: int) -> tuple[float, float]:
-    """The radius of the widest group that stands clear of the others, and the least gap beside any group."""
+def _survey_groups(
+    squared: Floats, ranked: Floats, typical: float, n_clusters: int, n_features: int
+) -> tuple[float, float]:
+    """The radius of the widest group that stands clear of the others, and a short gap between groups."""
     n = len(squared)
     fewest = max(SMALL_CLUSTER * n / n_clusters, FEWEST_POINTS)
-    to_peaks = squared[_density_peaks(squared, _neighbours(ranked, int(fewest)), n_clusters)]
+    to_peaks = squared[_density_peaks(squared, ranked, int(fewest), typical, n_features)[:n_clusters]]
     if len(to_peaks) < 2:
         return 0.0, np.inf
     groups, to_other_peak = to_peaks.argmin(axis=0), np.partition(to_peaks, 1, axis=0)[1]
-    # A slice of scattered outliers lies up to this many of its own widths from the next peak.
-    scatter = 1.2 + 4 / n_features
-    widest, separation = 0.0, np.inf
+    widest, gaps = 0.0, []
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
-        gap, width = _median(to_other_peak[members]), _median(_neighbours(ranked, len(members) // 2)[members])
-        if width > 0:  # each test is passed by degrees, so that the radius never jumps
-            say = _ramp(gap / (scatter * width), 1.25) * _ramp(len(members) / fewest, 2)
-            reach = _median(_neighbours(ranked, n // (2 * n_clusters))[members])  # it may be several clusters
-            widest = max(widest, say * min(width, reach))
-        separation = min(separation, gap)
-    return widest, separation
+        size, gap = len(members), _median(to_other_peak[members])
+        inner, width, reach = (
+            _median(_neighbours(ranked, rank)[members])
+            for rank in (size // 4, size // 2, n // (2 * n_clusters))
+        )
+        gaps.append(gap)
+        if inner > 0:
+            # Twice the neighbours lie twice as far along a line, as when all outliers are in one column.
+            directions = 1 / max(0.8 * (width / inner - 1), 1 / n_features)
+            # Each test is passed by degrees, so that the radius never jumps.
+            say = _ramp(gap / (width * _chance_gap(size, directions)), 1.15) * _ramp(size / fewest, 2)
+            widest = max(widest, say * min(width, reach))  # a large group may be several clusters
+    return widest, sorted(gaps)[len(gaps) // 4]  # among many peaks, a few may share a cluster
 
 
-def _density_peaks(squared: Floats, sparseness: Floats, count: int) -> Labels:
-    """The rows farthest from any denser row, for their own density (after Rodriguez and Laio, 2014)."""
+def _chance_gap(size: float, directions: float) -> float:
+    """The most, in its own widths, that a clump of scattered outliers lies from the next peak by chance.
+
+    The constants come from simulated scatter. Few points, spread in few directions, clump most.
+    """
+    return 1.2 + 4 / directions * (1 + 10 / size)
+
+
+def _density_peaks(squared: Floats, ranked: Floats, rank: int, typical: float, n_features: int) -> Labels:
+    """Rows in order of their distance from any denser row, for their own density (Rodriguez and Laio, 2014).
+
+    Peaks too far apart for chance come first, the densest leading, so no loose group displaces a cluster.
+    """
+    sparseness = _neighbours(ranked, rank)
     to_denser = _to_lower(squared, sparseness.argsort(kind="stable").argsort())
     apart = np.flatnonzero(to_denser > 0)
-    with np.errstate(divide="ignore", over="ignore"):  # a tied row is infinitely dense
-        prominence = to_denser[apart] / np.abs(sparseness[apart])
-    return apart[np.lexsort((to_denser[apart], prominence))[-count:]]
+    gap, own = np.sqrt(to_denser[apart]), np.sqrt(np.abs(sparseness[apart]))
+    # Within a cluster, chance and ties make peaks too. They are no farther apart than the typical reach.
+    with np.errstate(divide="ignore", over="ignore"):
+        prominence = gap / np.maximum(own, typical)
+    clear = (gap > own * _chance_gap(rank, n_features)) & (prominence > _chance_gap(math.inf, n_features))
+    return apart[np.lexsort((-gap, np.where(clear, own, -prominence), ~clear))]
 
 
 @compiled

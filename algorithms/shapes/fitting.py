@@ -40,6 +40,7 @@ class Shape:
     effort: how many subsets are tried for each cluster, per point that determines a prototype.
     flat: whether a prototype lies within the span of the points that determine it.
     ranks_by_geometry: whether the objective is a poor judge of which start found the true shapes.
+    settings: whatever else the refit depends on.
     """
 
     refit_on: Callable[[Floats, Floats], Refit]
@@ -50,6 +51,7 @@ class Shape:
     effort: int = 12
     flat: bool = False
     ranks_by_geometry: bool = False
+    settings: tuple[float, ...] = ()
 
 
 def fit_shape(
@@ -139,7 +141,7 @@ def subset_starts(
         refit = shape.refit_on(transposed(sample), np.zeros(sample.shape[1]))
         return rows[choose_subsets(sample, refit, shape.minimal, shape.effort, n_clusters, count, seed)]
 
-    kind = shape.degree, shape.codimension, shape.minimal, shape.effort, shape.flat
+    kind = shape.degree, shape.codimension, shape.minimal, shape.effort, shape.flat, shape.settings
     return shared(X, ("subsets", kind, n_clusters, count, seed), choose)
 
 

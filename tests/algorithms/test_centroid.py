@@ -5,17 +5,14 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
-from sklearn.covariance import MinCovDet
-from sklearn.metrics import adjusted_rand_score
 
 import algorithms
-from algorithms import kmeans, maximal_density, mcd_clustering, trimmed_kmeans
+from algorithms import kmeans, maximal_density, trimmed_kmeans
 from benchmarks.peers import centroid as plain
-from sweep.experiment.data.mixtures import elongated
 from tests.algorithms.planted import reference
 
 MEANS = np.array([[0.0, 0, 0], [8, 0, 0], [0, 8, 0]])
-ROBUST = [trimmed_kmeans, mcd_clustering, maximal_density]
+ROBUST = [trimmed_kmeans, maximal_density]
 
 
 def planted(seed, outliers="none"):
@@ -115,30 +112,6 @@ def test_the_trimmed_count_survives_rounding_and_too_much_is_refused():
     assert (trimmed_kmeans(planted(0)[:90], 2, trim=0.3, rng=0).labels >= 0).sum() == 63
     with pytest.raises(ValueError, match="keeps 2 of 240 points"):
         trimmed_kmeans(planted(0), 3, trim=0.99)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_one_cluster_mcd_agrees_with_scikit_learns_raw_estimate(seed):
-    """Both search at random, so they may end on slightly different halves."""
-    rng = np.random.default_rng(seed)
-    shape = np.array([[100, 0, 0], [1, 0.5, 0], [0, 0.01, 0.01]])
-    X = np.vstack([rng.normal(size=(240, 3)), rng.normal(6, 1, (60, 3))]) @ shape.T
-    theirs, fit = MinCovDet(random_state=0).fit(X), mcd_clustering(X, 1, rng=0)
-    assert fit.objective == pytest.approx(np.linalg.slogdet(theirs.raw_covariance_)[1], abs=0.02)
-    assert np.linalg.norm(np.linalg.solve(shape, fit.centers[0] - theirs.raw_location_)) < 0.2
-
-
-def test_mcd_separates_long_clusters_that_kmeans_cuts_across():
-    rng, truth = np.random.default_rng(0), np.repeat([0, 1], 150)
-    X = rng.normal(size=(300, 2)) * [4, 0.3] + np.outer(truth, [0, 3])
-    assert adjusted_rand_score(truth, mcd_clustering(X, 2, rng=0).labels) > 0.95
-    assert adjusted_rand_score(truth, kmeans(X, 2, rng=0).labels) < 0.1
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_mcd_finds_three_long_clusters_that_starts_from_centres_cut_across(seed):
-    truth = elongated(rng=seed)
-    assert adjusted_rand_score(truth.labels, mcd_clustering(truth.X, 3, rng=seed).labels) > 0.85
 
 
 def test_the_density_of_a_gaussian_cluster_is_as_derived():

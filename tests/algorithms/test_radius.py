@@ -31,6 +31,11 @@ def test_a_tight_majority_leaves_the_radius_of_the_wide_clusters(sizes, widths, 
         assert cluster_radius(X, len(sizes)) == pytest.approx(alone, rel=0.3)
 
 
+def test_wide_clusters_ten_deviations_from_a_tight_majority_set_the_radius_in_every_sample():
+    for seed in range(100):
+        assert cluster_radius(planted((240, 80, 80), (0.1, 1, 1), 10, seed=seed)[0], 3) > 1.2
+
+
 @pytest.mark.parametrize("width", [0.25, 0.4, 0.6])
 def test_whole_numbers_have_a_radius_of_a_step_or_two(width):
     assert 1 <= cluster_radius(np.round(planted((80,) * 3, width, 10)[0]), 3) <= 2
@@ -67,3 +72,13 @@ def test_a_far_group_does_not_blur_the_clusters_that_there_are(width):
     X, _ = scaled_iris()
     far = np.random.default_rng(0).normal(1e6, width, (50, 4))
     assert cluster_radius(np.vstack([X, far]), 3) == pytest.approx(cluster_radius(X, 3), rel=0.4)
+
+
+@pytest.mark.parametrize("separation", [2, 8])
+@pytest.mark.parametrize("count", [8, 20])
+def test_huge_errors_in_one_column_are_no_wide_cluster(separation, count):
+    for seed in range(10):
+        X, _ = planted((100, 100), separation=separation, n_features=6, seed=seed)
+        spoilt = X.copy()
+        spoilt[:count, 0] = np.random.default_rng(seed).uniform(1e3, 1e4, count)
+        assert cluster_radius(spoilt, 2) < 1.5 * cluster_radius(X, 2)
