@@ -12,5 +12,7 @@ from .errors import SweepError as SweepError
 from .experiment.data.dataset import Dataset as Dataset
 from .experiment.data.sample import Sample as Sample
 from .loading import load as load
+from .modelling import model as model
 from .replaying import replay as replay
+from .rows.model import Model as Model
 from .starter.config import init as init

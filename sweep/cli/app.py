@@ -105,6 +105,29 @@ def init(
 
 
 @app.command()
+def apply(
+    store: StorePath,
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="New rows to label. [default: the study's own file]")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="CSV, TSV, Excel (.xlsx) or Parquet.")
+    ] = None,
+    algorithm: Annotated[str | None, Option(metavar="NAME", help="[default: the first-placed]")] = None,
+    sel: Annotated[
+        list[str] | None,
+        Option(metavar="DIM=VALUE", help="Choose a dataset, a setting or n_clusters. Repeatable."),
+    ] = None,
+    by: Annotated[str | None, Option(metavar="NAME", help="Choose by another score.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of DATA, if it has several.")] = None,
+) -> None:
+    """Write your rows with their clusters and outliers. Runs the code that the store names."""
+    from sweep.cli.applying import apply_store
+
+    apply_store(store, data, output, algorithm, sel or [], by, sheet)
+
+
+@app.command()
 def status(
     store: StorePath,
     tracebacks: Annotated[bool, Option("--tracebacks", help="Show every kind of error in full.")] = False,

@@ -3,8 +3,10 @@
 from sweep.engine.grid.outputs import BOOKKEEPING, METRIC_ERROR
 from sweep.experiment.measures.preview import FIT_PREVIEW, SAMPLE_PREVIEW
 from sweep.experiment.measures.table import MEASURES
+from sweep.experiment.measures.table_rows import TABLE_FIT, TABLE_ROWS, TABLE_SCALING
 
 _VARIABLES = BOOKKEEPING | METRIC_ERROR | SAMPLE_PREVIEW | FIT_PREVIEW
+_VARIABLES |= TABLE_ROWS | TABLE_SCALING | TABLE_FIT
 _VARIABLES |= {
     name: variable for measure in MEASURES.values() for name, variable in measure.variables.items()
 }

@@ -4,6 +4,7 @@ import inspect
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sweep.engine.config.fingerprints import digest, recorded
 from sweep.engine.config.values import Value, describe, is_number, text
@@ -13,8 +14,10 @@ from sweep.engine.grid.study import Study
 from sweep.errors import SweepError
 from sweep.experiment.axes import LONG_NAMES, truth_coordinate
 from sweep.experiment.data.sample import count_rows, prepare, truth_kind
+from sweep.experiment.data.validation import as_dataset
 from sweep.experiment.measures.preview import FIT_PREVIEW, PREVIEW_POINTS, SAMPLE_PREVIEW
 from sweep.experiment.measures.table import MEASURES, MONOMIALS
+from sweep.experiment.measures.table_rows import TABLE_PREVIEWS, table_facts
 from sweep.experiment.measuring import traits_of, traits_of_cube
 from sweep.experiment.roles import ESTIMATOR, REGRESSION
 from sweep.experiment.samples import raw_dataset
@@ -32,6 +35,7 @@ class DatasetFacts:
     n_clusters: int
     features: tuple[str, ...]
     traits: frozenset[str]  # which some measures need
+    table: dict[str, Any] | None  # if it is a user's file or frame
 
 
 def probe_datasets(study: Study) -> Iterator[DatasetFacts]:
@@ -39,7 +43,7 @@ def probe_datasets(study: Study) -> Iterator[DatasetFacts]:
     largest_epsilon = float(layout.axes["epsilon"][-1])
     for label in layout.axes["dataset"]:
         key = f"dataset.{text(label)}"
-        swept = layout.nodes[key].swept
+        swept, source = layout.nodes[key].swept, layout.nodes[key].source
         ranges = [_extremes(layout.axes[dim][:1] if dim == "repeat" else layout.axes[dim]) for dim in swept]
         for values in itertools.product(*ranges):
             given = dict(zip(swept, values, strict=True))
@@ -60,6 +64,7 @@ def probe_datasets(study: Study) -> Iterator[DatasetFacts]:
                 n_clusters=data.n_clusters or 0,
                 features=data.feature_names,
                 traits=traits_of(data),
+                table=table_facts(as_dataset(raw), source) if "path" in source else None,
             )
 
 
@@ -80,7 +85,8 @@ def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts]) -> Lay
     kind = "regression" if REGRESSION in function.traits else "clustering"
     everywhere = traits_of_cube(study, layout)
     traits = everywhere.union(*(each.traits for each in facts))
-    variables, measures = BOOKKEEPING | METRIC_ERROR | preview_variables(kind), {}
+    tables = {each.label: each.table for each in facts if each.table}
+    variables, measures = BOOKKEEPING | METRIC_ERROR | preview_variables(kind, bool(tables)), {}
     for name, measure in MEASURES.items():
         if kind not in measure.kinds:
             continue
@@ -102,15 +108,18 @@ def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts]) -> Lay
         attributes={
             "kind": kind,
             "features": {each.label: list(each.features) for each in facts},
+            "tables": tables,
             "description": (inspect.getdoc(described) or "").partition("\n")[0][:300],
         },
     )
 
 
-def preview_variables(kind: str) -> dict[str, Variable]:
+def preview_variables(kind: str, has_tables: bool) -> dict[str, Variable]:
     groups = {Preview("sample"): SAMPLE_PREVIEW}
     if kind == "clustering":
         groups[Preview("fit", along=("samples", "settings"))] = FIT_PREVIEW
+    if has_tables:
+        groups |= TABLE_PREVIEWS
     return {
         name: replace(v, preview=preview) for preview, group in groups.items() for name, v in group.items()
     }
@@ -124,6 +133,7 @@ def _sizes(layout: Layout, kind: str, facts: list[DatasetFacts]) -> dict[str, in
     ]
     return {
         "point": min(PREVIEW_POINTS, max(each.n_points for each in facts)),
+        "table_row": max((each.table["n_rows"] for each in facts if each.table), default=0),
         "feature": n_features,
         "term": n_features,
         "cluster": max([1, *counts, *(each.n_clusters for each in facts)]),

@@ -13,10 +13,11 @@ from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.sample import Sample, with_outliers
 from sweep.experiment.measures.comparison import Comparison, Truth
 from sweep.experiment.measures.preview import preview_fit, preview_sample
+from sweep.experiment.measures.table_rows import table_fit, table_rows
 from sweep.experiment.measuring import Measurer, traits_of
 from sweep.experiment.methods import Method, make_method
 from sweep.experiment.roles import CONSTANT
-from sweep.experiment.samples import make_dataset, make_sample, seed_of
+from sweep.experiment.samples import make_dataset, make_sample, raw_dataset, seed_of
 
 Pairs = tuple[tuple[str, Value], ...]
 
@@ -51,9 +52,13 @@ class RobustnessTrials:
     def run(self, sample: int, column: int, row: Row) -> Outputs | None:
         case, layout = self._case(sample), self._setting(column)[0]
         previews = () if case.at["repeat"] else layout.preview_variables
-        if "sample" in previews and self._previewed != (sample, layout.algorithm):
+        is_table = bool(previews) and case.at["dataset"] in layout.attributes.get("tables", ())
+        if previews and self._previewed != (sample, layout.algorithm):
             self._previewed = sample, layout.algorithm  # once is enough for all its settings
-            row.update(preview_sample(case.sample))
+            shared = preview_sample(case.sample)
+            if is_table:
+                shared |= table_rows(*raw_dataset(self._study, case.at))
+            row.update({name: values for name, values in shared.items() if name in previews})
         read = (
             tuple((dim, case.at[dim]) for dim in layout.sample_axes_read) if layout.sample_axes_read else ()
         )
@@ -68,6 +73,8 @@ class RobustnessTrials:
             _cut_to_cube(row, layout)
         if "fitted_label" in previews:
             row.update(preview_fit(comparison))
+        if is_table and "row_label" in previews:
+            row.update(table_fit(comparison))
         return declared
 
     def _clean_fit(self, case: _Case, method: Method, fit: Fit | RegressionFit) -> Truth:

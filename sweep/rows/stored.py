@@ -68,4 +68,4 @@ def stored_labels(cube: xr.Dataset, coords: Mapping[str, Any]) -> Labels | None:
 def _at(array: xr.DataArray, coords: Mapping[str, Any]) -> Any:
     """On an axis that ``coords`` leaves open, the first value: for ε, the least."""
     array = array.sel({dim: value for dim, value in coords.items() if dim in array.dims})
-    return array.isel({dim: 0 for dim in array.dims if dim not in ("row", "feature")}).values
+    return array.isel({dim: 0 for dim in array.dims if dim not in ("table_row", "feature")}).values

@@ -23,6 +23,7 @@ def open_cubes(store: Store) -> xr.DataTree:
         for variable, declared in contents.cubes[name].layout.outputs.variables.items():
             if declared.maximise and variable in tree[name].variables:
                 tree[name].variables[variable].attrs["maximise"] = True
+    tree.encoding |= {"source": str(store.folder), "location": store.folder.location}  # to show, and to open
     return tree
 
 
