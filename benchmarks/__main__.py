@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from benchmarks.timing import print_table
 
 available = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 if unknown := set(sys.argv[1:]) - set(available):
@@ -13,7 +13,4 @@ if unknown := set(sys.argv[1:]) - set(available):
 for name in sys.argv[1:] or available:
     module = importlib.import_module(f"benchmarks.bench_{name}")
     print(f"\n### {name}\n\n{module.__doc__.strip()}\n")
-    print("| work | robust-sweep | peer | ratio | target | note |\n|---|---|---|---|---|---|")
-    with threadpool_limits(1):
-        for row in module.rows():
-            print("|", " | ".join(row.cells()), "|", flush=True)
+    print_table(module.rows())

@@ -1,6 +1,6 @@
 """k-means and its robust relatives on Gaussian clusters, one thread, to convergence.
 
-Both sides get the same start, except where a row says "10 starts": there each seeds itself. The robust
+Both sides get the same start, except where a row counts the starts: there each seeds itself. The robust
 methods' samples hold 20% uniform outliers. The note gives our objective less the peer's, relative to the
 peer's.
 """
@@ -14,7 +14,7 @@ from sklearn.covariance import fast_mcd
 import algorithms
 from algorithms.core.seeding import starts
 from benchmarks.peers import centroid as plain
-from benchmarks.timing import Ratio, side_by_side
+from benchmarks.timing import Ratio, print_table, side_by_side
 
 
 def sample(n, n_features, n_clusters, *, spread=3.0, epsilon=0.0):
@@ -69,9 +69,17 @@ def rows():
     for kind, spread in (("overlapping", 1.0), ("separate", 3.0)):
         X = sample(200_000, 16, 10, spread=spread)
         yield kmeans_row(f"200,000 × 16, 10 {kind} clusters", X, 10, X[:10], 2)
+    X = sample(20_000, 32, 256)
+    ours = partial(algorithms.kmeans, X, 256, n_init=1, rng=0)
+    peers = {"scikit-learn": lambda: KMeans(256, n_init=1, random_state=0).fit(X).inertia_}
+    yield compare("k-means, 20,000 × 32, 256 clusters, 1 start", ours, peers, 2)
     for n, n_features, n_clusters in ((200, 4, 3), (50_000, 16, 10)):
         X = sample(n, n_features, n_clusters, epsilon=0.2)
-        for name in ("trimmed_kmeans", "maximal_density", "mcd_clustering"):
+        for name in ("spatial_medians", "trimmed_kmeans", "maximal_density", "mcd_clustering"):
             yield robust_row(name, X, n_clusters)
     for n in (201, 50_001):  # with n + p odd, both sides fit the same number of points
         yield one_cluster_mcd_row(sample(n, 4, 1, epsilon=0.2))
+
+
+if __name__ == "__main__":
+    print_table(rows())

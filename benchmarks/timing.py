@@ -1,8 +1,10 @@
 """How a benchmark measures, and the row that it reports."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+from threadpoolctl import threadpool_limits
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Ratio:
 
     def cells(self) -> tuple[str, ...]:
         ratio = self.theirs / self.ours
-        verdict = "" if self.target is None else f"{self.target:g}×" + " **missed**" * (ratio < self.target)
+        verdict = "" if self.target is None else _verdict(f"{self.target:g}×", ratio >= self.target)
         theirs = f"{self.peer}: {duration(self.theirs)}"
         return self.work, duration(self.ours), theirs, f"{ratio:.1f}×", verdict, self.note
 
@@ -38,11 +40,21 @@ class Bound:
         verdict = ""
         if self.target is not None:
             met = self.value >= self.target if self.at_least else self.value <= self.target
-            verdict = f"{'≥' if self.at_least else '≤'} {self.target:,g} {self.unit}" + " **missed**" * (
-                not met
-            )
+            verdict = _verdict(f"{'≥' if self.at_least else '≤'} {self.target:,g} {self.unit}", met)
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
         return self.work, f"{value} {self.unit}", "", "", verdict, self.note
+
+
+def _verdict(target: str, met: bool) -> str:
+    return target if met else f"{target} **missed**"
+
+
+def print_table(rows: Iterable[Ratio | Bound]) -> None:
+    """Print the rows as they are measured, on one thread unless a row asks for more."""
+    print("| work | robust-sweep | peer | ratio | target | note |\n|---|---|---|---|---|---|")
+    with threadpool_limits(1):
+        for row in rows:
+            print("|", " | ".join(row.cells()), "|", flush=True)
 
 
 def duration(seconds: float) -> str:

@@ -17,6 +17,7 @@ from algorithms.core.selection import order_statistic
 ROUNDING = 1e-15  # of a residual, relative to the terms that it sums
 ALIASED = 1e-12  # a column is a combination of the earlier ones if less than this share of its norm is new
 WELL_POSED = 1e-8  # the normal equations serve while this share of each column's squared norm is new
+MANY = 24  # coefficients, from which BLAS multiplies faster than plain loops
 BLOCK = 512  # rows whose products are summed while they are in the cache
 
 
@@ -82,6 +83,8 @@ def independent_columns(columns: Floats, weights: Floats, blur: Floats) -> Float
 def _normal_equations(columns: Floats, residuals: Floats, weights: Floats) -> Floats:
     """The upper triangle of [XᵀWX, XᵀWr]."""
     q, n = columns.shape
+    if q >= MANY:
+        return _normal_equations_by_blas(columns, residuals, weights)
     system, weighted = np.zeros((q, q + 1)), np.empty(min(n, BLOCK))
     for begin in range(0, n, BLOCK):
         size, first = min(BLOCK, n - begin), np.uint64(begin)
@@ -101,6 +104,26 @@ def _normal_equations(columns: Floats, residuals: Floats, weights: Floats) -> Fl
 
 
 @compiled
+def _normal_equations_by_blas(columns: Floats, residuals: Floats, weights: Floats) -> Floats:
+    q, n = columns.shape
+    system = np.zeros((q, q + 1))
+    for begin in range(0, n, BLOCK):
+        size, first = min(BLOCK, n - begin), np.uint64(begin)
+        plain, weighted = np.empty((q + 1, size)), np.empty((q, size))
+        for j in range(size):
+            plain[q, j] = residuals[first + np.uint64(j)]
+        for f in range(q):
+            for j in range(size):
+                plain[f, j] = value = columns[f, first + np.uint64(j)]
+                weighted[f, j] = weights[first + np.uint64(j)] * value
+        products = np.dot(weighted, plain.T)
+        for f in range(q):
+            for other in range(q + 1):
+                system[f, other] += products[f, other]
+    return system
+
+
+@compiled
 def _eliminate(system: Floats) -> bool:
     """Turn the normal equations into what `_gram_schmidt` returns, unless that would lose too many digits."""
     q = len(system)
@@ -108,7 +131,7 @@ def _eliminate(system: Floats) -> bool:
         full_norm = system[f, f]
         for earlier in range(f):
             factor = system[earlier, f] * system[earlier, earlier]
-            for later in range(f, q + 1):
+            for later in range(np.uint64(f), np.uint64(q + 1)):
                 system[f, later] -= factor * system[earlier, later]
         if not WELL_POSED * full_norm < system[f, f] < math.inf:
             return False

@@ -1,4 +1,4 @@
-"""Trimmed k-means, MCD clustering and the maximal density estimator in plain NumPy, from one start.
+"""The robust relatives of k-means in plain NumPy, from one start.
 
 Each returns its centres and objective. Distances and sums go through BLAS. No empty cluster is reseeded.
 """
@@ -39,6 +39,22 @@ def concentrate(X, centers, n_kept, max_iter):
 
 def trimmed_kmeans(X, centers, trim=0.2, max_iter=300):
     return concentrate(X, centers, int(len(X) * (1 - trim) + 1e-9), max_iter)[:2]
+
+
+def spatial_medians(X, centers, max_iter=1000, tol=1e-8):
+    """Weiszfeld's steps, which skip a point that lies on its centre."""
+    norms, rows, move = np.vecdot(X, X), np.arange(len(X)), np.inf
+    for _ in range(max_iter + 1):
+        squares = squared_distances(X, norms, centers)
+        labels = squares.argmin(axis=1)
+        distances = np.sqrt(np.maximum(squares[rows, labels], 0))
+        if move <= tol * distances.mean():
+            break
+        weights = np.divide(1, distances, out=np.zeros(len(X)), where=distances > 1e-5)
+        sums, mass = weighted_sums(X, labels, weights, len(centers))
+        moved = np.divide(sums, mass[:, None], out=centers.copy(), where=mass[:, None] > 0)
+        centers, move = moved, np.linalg.norm(moved - centers, axis=1).max()
+    return centers, distances.sum()
 
 
 def maximal_density(X, centers, max_iter=300, tol=1e-8):
