@@ -7,7 +7,7 @@ import numpy as np
 from algorithms.core.checks import number
 from algorithms.core.fit import Floats
 from algorithms.core.memberships import TINY
-from algorithms.core.radius import cluster_radius, probes, radius_among  # noqa: F401
+from algorithms.core.radius import cluster_radius
 
 Delta = (
     Annotated[float, number("from 1e-150 to 1e150", lambda v: 1e-150 <= v <= 1e150)] | Literal["auto", "mean"]

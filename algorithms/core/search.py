@@ -11,8 +11,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from algorithms.core.checks import Rng
-from algorithms.core.distances import squared_distances
-from algorithms.core.fit import Floats, Labels
+from algorithms.core.distances import squared_distances, two_nearest_centers
+from algorithms.core.fit import Floats
 from algorithms.core.seeding import Init, pool, starts
 from algorithms.core.threads import in_parallel
 
@@ -20,7 +20,6 @@ from algorithms.core.threads import in_parallel
 # to a far group, and a low one takes it back.
 CAPS = (np.inf, 8.0, 2.0, 32.0, 4.0)
 CANDIDATES = 24  # points drawn for each move
-CHUNK = 4096  # points whose distances to all centres are held at once
 GAIN = 1e-4  # the share by which a move must lower the objective
 TYPICAL_STEPS = 10  # of a descent, to judge whether threads pay
 
@@ -89,8 +88,7 @@ class _Moves:
 
     def __init__(self, X: Floats, centers: Floats) -> None:
         self.X, self.centers = X, centers
-        parts = [_nearest_two(X[first : first + CHUNK], centers) for first in range(0, len(X), CHUNK)]
-        self.labels, self.nearest, self.second = map(np.concatenate, zip(*parts, strict=True))
+        self.labels, self.nearest, self.second = two_nearest_centers(X, centers)
         self.median = np.partition(self.nearest, len(X) // 2)[len(X) // 2]
         self.tried = np.eye(len(centers), dtype=bool)  # [centre moved, cluster moved into]
 
@@ -112,11 +110,3 @@ class _Moves:
         centers = self.centers.copy()
         centers[centre] = self.X[rows[candidate]]
         return centers
-
-
-def _nearest_two(X: Floats, centers: Floats) -> tuple[Labels, Floats, Floats]:
-    """Each point's nearest centre, and its squared distances to that and to the next."""
-    distances = squared_distances(centers, X)
-    labels, nearest = distances.argmin(axis=0), distances.min(axis=0)
-    distances[labels, np.arange(len(X))] = np.inf
-    return labels, nearest, distances.min(axis=0)

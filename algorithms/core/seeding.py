@@ -48,7 +48,6 @@ def starts(
     rng: Rng,
     *,
     bounded: bool = True,
-    fenced: bool = True,
 ) -> Floats:
     """(n_starts, n_clusters, n_features) starting centres, the caller's to overwrite.
 
@@ -61,7 +60,7 @@ def starts(
         if centers.shape != (wanted := (n_clusters, X.shape[1])):
             raise ValueError(f"init must have shape (n_clusters, n_features) = {wanted}, not {centers.shape}")
         return _set_apart(X, centers.copy())[None]
-    name = "kmeans++" if init == "robust" and not (bounded and fenced) else init
+    name = "kmeans++" if init == "robust" and not bounded else init
     seed = np.random.default_rng(rng).bit_generator.random_raw()
 
     def draw() -> Floats:
@@ -133,17 +132,16 @@ def _greedy(X: Floats, n_clusters: int, draws: Floats, caps: Floats) -> Labels:
     Steps beyond the first ``n_clusters`` challenge the centres in turn.
     """
     columns, nearest, work = transposed(X), np.empty(len(X)), np.empty((3, len(X)))
-    chosen = np.empty((len(draws), n_clusters), np.int64)
+    chosen = np.full((len(draws), n_clusters), -1, np.int64)
     for start in range(len(draws)):
         rows, turn = chosen[start], start % len(caps)
         rows[0] = _most_central(X, columns, draws[start, 0], nearest)
         for step in range(1, draws.shape[1]):
-            i, holder = step % n_clusters, np.int64(-1)
+            i = step % n_clusters
             cap = _cap(nearest, caps[turn, 0], caps[turn, 1])
-            if step >= n_clusters:
-                holder = rows[i]
+            if rows[i] >= 0:
                 _withdraw(X, columns, rows, i, nearest, work[0])
-            rows[i] = _choose(X, columns, holder, nearest, cap, draws[start, step], work)
+            rows[i] = _choose(X, columns, rows[i], nearest, cap, draws[start, step], work)
     return chosen
 
 

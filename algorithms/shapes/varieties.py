@@ -87,7 +87,7 @@ def fuzzy_varieties(
     """
     X = as_points(X)
     if (codimension := X.shape[1] - int(dimension)) < 1:
-        raise ValueError(f"dimension must be below the number of features, {X.shape[1]}, not {dimension}")
+        raise ValueError(f"dimension must be below n_features = {X.shape[1]}, not {dimension}")
     shape = Shape(partial(_refit_on, int(dimension)), codimension, minimal=dimension + 1, flat=True)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)
 
