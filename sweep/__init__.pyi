@@ -14,5 +14,8 @@ from .experiment.data.sample import Sample as Sample
 from .loading import load as load
 from .modelling import model as model
 from .replaying import replay as replay
+from .report.exports import export as export
+from .report.page import write_report as write_report
+from .report.scenarios import scenario_table as scenario_table
 from .rows.model import Model as Model
 from .starter.config import init as init

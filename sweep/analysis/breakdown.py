@@ -46,6 +46,7 @@ def breakdown(
         Along ``epsilon``: the smallest ``epsilon`` at which the median repeat is broken, within ``low`` to
         ``high``. It is infinite if ``censored`` (never broken), and NaN while pending fits could change it.
         ``holds_to`` is the last ε known to hold, and ``from_start`` marks a method broken at the first.
+        ``so_far`` and ``holds_so_far`` are ``epsilon`` and ``holds_to`` by the finished fits alone.
 
         Along ``distance``: the log-log ``slope`` of the median bias at the far end of the grid, and a
         ``verdict`` of "bounded", "unbounded" or "unknown" ("" where no outlier is placed by distance).
@@ -107,7 +108,9 @@ def median_point(
     enough = sign_test_count(n, level)
     point = np.where(median(earliest) == median(latest), median(latest), np.nan)
     one_fewer = np.where(np.isinf(points), SEARCHED_TO, (n_outliers - 1) / (n_clean + n_outliers - 1))
-    holds_to = np.where(np.isinf(point), SEARCHED_TO, median(np.where(points > 0, one_fewer, 0)))
+    holds_to = np.where(
+        np.isinf(median(points)), SEARCHED_TO, median(np.where(points > 0, one_fewer, points))
+    )
     return {
         "epsilon": point,
         "low": earliest[..., n - enough] if enough <= n else np.zeros_like(point),
@@ -115,6 +118,8 @@ def median_point(
         "holds_to": np.where(median(earliest) > 0, holds_to, np.nan),
         "censored": np.isinf(point),
         "from_start": point == 0,
+        "so_far": median(points),
+        "holds_so_far": holds_to,
         **counts(status),
     }
 
@@ -129,6 +134,8 @@ def first_broken(status: Array, *measures: Array, epsilon: Array, level: float) 
         return np.where(broken.any(-1), broken.argmax(-1), len(epsilon))
 
     earliest, latest = first(median(at_worst) > 0), first(median(at_best) > 0)
+    finished = median(excess)
+    so_far = grid[first(finished > 0)]
     return {
         "epsilon": np.where(earliest == latest, grid[latest], np.nan),
         "low": grid[first((at_worst <= 0).sum(-1) < enough)],
@@ -136,6 +143,10 @@ def first_broken(status: Array, *measures: Array, epsilon: Array, level: float) 
         "holds_to": np.append(np.nan, epsilon)[earliest],
         "censored": earliest == len(epsilon),
         "from_start": latest == 0,
+        "so_far": np.where(np.isnan(finished).all(-1), np.nan, so_far),
+        "holds_so_far": np.fmax.reduce(
+            np.where((finished <= 0) & (epsilon < so_far[..., None]), epsilon, np.nan), -1
+        ),
         **counts(status, axes=2),
     }
 

@@ -112,7 +112,7 @@ def cross_validate(
         "status": its_status,
         "in_sample": sign[..., 0, 0] * mean_of_known(of(overall, losses, np.nan)),
         "choice": np.where(overall < 0, -1, candidates[overall])[..., 0],
-        "choice_variance": choice_variance(losses, of(overall, losses, np.nan)),
+        "choice_variance": choice_variance(losses, of(overall, losses, np.nan), of(scored, losses, np.nan)),
         "provisional": (status == PENDING).any((-2, -1)),
     }
     # Where the score is undefined nothing can be chosen, and yet the fits are not pending.
@@ -143,13 +143,14 @@ def best_of(losses: Array, bias: Array) -> Array:
     return np.where(np.isnan(failure_rate).any(-1, keepdims=True) & (least_rate != 0), -1, best)
 
 
-def choice_variance(losses: Array, chosen: Array) -> Array:
+def choice_variance(losses: Array, chosen: Array, held_out: Array) -> Array:
     """What the choice between settings adds to the variance of the held-out mean.
 
-    Each half of the repeats both chooses and scores. So among K equally good settings, the halves' scores
-    have the correlation m²/(K − 1), where m is the expected largest of K standard normal values. That holds
-    for the noise that settings do not share, which is half the variance of their differences. K counts the
-    settings that are within noise of the ``chosen`` one.
+    It is the mean of two estimates, since either alone leaves some intervals too short. The first is for
+    equally good settings. Each half of the repeats both chooses and scores, so among K settings the halves'
+    scores have the correlation m²/(K − 1), where m is the expected largest of K standard normal values. That
+    holds for the noise that settings do not share, which is half the variance of their differences. The
+    second is for a half that chose a worse setting: it is the square of the shift that this caused.
     """
     from scipy.special import ndtri
 
@@ -159,8 +160,9 @@ def choice_variance(losses: Array, chosen: Array) -> Array:
     is_rival = (gap <= margin) & (se > 0)
     n_rivals = is_rival.sum(-1)
     largest = ndtri((n_rivals + 0.625) / (n_rivals + 1.25))  # Blom's approximation, for K = n_rivals + 1
-    unshared = mean_of_known(np.where(is_rival, se**2 / 2, np.nan))
-    return np.where(n_rivals > 0, largest**2 / n_rivals * unshared, 0)
+    among_equals = largest**2 / n_rivals * mean_of_known(np.where(is_rival, se**2 / 2, np.nan))
+    shift = mean_of_known(held_out - chosen)
+    return np.asarray(np.nan_to_num([among_equals, shift**2], posinf=0).mean(0))
 
 
 def choice_in_words(cube: xr.Dataset, choice: xr.DataArray) -> dict[str, xr.DataArray]:

@@ -28,6 +28,14 @@ StoreOption = Annotated[
 Workers = Annotated[
     int | None, Option(min=1, metavar="N", help="Processes on this machine. [default: one per core]")
 ]
+Score = Annotated[
+    str | None,
+    Option(
+        "--by",
+        metavar="NAME",
+        help="The variable that ranks the methods. [default: the config's score, or by the data's truth]",
+    ),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -66,6 +74,7 @@ def run(
         list[str] | None,
         Option(metavar="ALGORITHM", help="Keep its results although its code has changed. Repeatable."),
     ] = None,
+    by: Score = None,
 ) -> None:
     """Compute what the store lacks, and draw the main figures."""
     from sweep.cli.running import run_and_conclude
@@ -73,7 +82,7 @@ def run(
     from sweep.engine.store.updating import Requests
 
     requests = Requests(retry_failed, recompute or [], accept or [])
-    raise typer.Exit(run_and_conclude(config, store, WorkerChoice(None, scheduler, workers), requests))
+    raise typer.Exit(run_and_conclude(config, store, WorkerChoice(None, scheduler, workers), requests, by))
 
 
 @app.command()
@@ -167,11 +176,12 @@ def plot(
 def report(
     store: StorePath,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="HTML.")] = None,
+    by: Score = None,
 ) -> None:
     """Write one self-contained page that ranks the methods."""
     from sweep.cli.outputs import write_page
 
-    write_page(store, output)
+    write_page(store, output, by)
 
 
 @app.command()
@@ -183,15 +193,26 @@ def export(
             "--output",
             "-o",
             metavar="FILE",
-            help="Every cell as .csv or .parquet; the ranking as .tex or .md.",
+            help="Every fit as .csv or .parquet; the ranking as .tex or .md.",
         ),
     ] = None,
     ranking: Annotated[bool, Option("--ranking", help="The ranking, also for .csv or .parquet.")] = False,
+    table: Annotated[
+        bool, Option("--table", help="The score of every method in every scenario, with standard errors.")
+    ] = False,
+    variable: Annotated[
+        str | None, Option(metavar="NAME", help="The same table of another variable, such as misclassified.")
+    ] = None,
+    by: Score = None,
+    sel: Annotated[
+        list[str] | None,
+        Option(metavar="DIM=VALUE", help="Keep one value, or several with commas. Repeatable."),
+    ] = None,
 ) -> None:
-    """Write a tidy table of results, or the ranking."""
+    """Write every fit, the ranking, or a table for a paper."""
     from sweep.cli.outputs import write_table
 
-    write_table(store, output, ranking)
+    write_table(store, output, sel or [], ranking=ranking, table=variable or table, by=by)
 
 
 @app.command("list")

@@ -3,6 +3,9 @@
 import hashlib
 import json
 import shlex
+import shutil
+import sys
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,42 +18,58 @@ from sweep.engine.store.folders import Folder
 Places = Mapping[str, Mapping[str, Any]]  # for each cube, the config's positions on its axes
 
 
-def print_conclusion(store: Folder, places: Places, state: str, *, changed: bool) -> None:
+def print_conclusion(store: Folder, places: Places, state: str, by: str | None, *, changed: bool) -> None:
     """Print the results at ``places``. ``state`` is any text that changes when those results do."""
-    conclusion = _conclusion(store, places, state, changed)
-    print_table(conclusion["header"], conclusion["rows"])
-    if conclusion["note"]:
-        print(conclusion["note"])
-    print(f"\nstore    {store}")
-    for number, path in enumerate(conclusion["figures"]):
-        print(f"{'' if number else 'figures':9}{path}")
-    print(f"next     sweep report {shlex.quote(str(store))}")
-
-
-def _conclusion(store: Folder, places: Places, state: str, changed: bool) -> dict[str, Any]:
-    """The table and figures of what the config asks for. They are made again only after a change."""
     folder = beside(store, "-figures")
-    note = folder / ".drawn.json"
-    stamp = hashlib.sha256((store.read(DOCUMENT) or b"") + state.encode()).hexdigest()
-    if not changed and note.is_file():
-        earlier: dict[str, Any] = json.loads(note.read_text())
-        if earlier["stamp"] == stamp and all(Path(path).is_file() for path in earlier["figures"]):
-            return earlier
+    record = folder / ".drawn.json"
+    stamp = hashlib.sha256((store.read(DOCUMENT) or b"") + f"{state} {by} {store}".encode()).hexdigest()
+    conclusion = json.loads(record.read_text()) if record.is_file() and not changed else {}
+    if conclusion.get("stamp") != stamp or not all(Path(path).is_file() for path in conclusion["figures"]):
+        conclusion = _conclude(store, places, by, folder) | {"stamp": stamp}
+        record.with_suffix(".partial").write_text(json.dumps(conclusion))
+        record.with_suffix(".partial").replace(record)
+    for sentence in conclusion["sentences"]:
+        print(_wrapped(sentence), end="\n\n")
+    if conclusion["rows"]:
+        print_table(conclusion["header"], conclusion["rows"])
+    for note in conclusion["notes"]:
+        print(_wrapped(note))
+    print(f"\nstore    {store}")
+    steps = [f"sweep report {shlex.quote(str(store))}", *conclusion["commands"]]
+    for title, lines in (("figures", conclusion["figures"]), ("next", steps)):
+        for number, line in enumerate(lines):
+            print(f"{'' if number else title:9}{line}")
+
+
+def _wrapped(text: str) -> str:
+    """Cut to the width of a terminal; in a log, a sentence keeps one line."""
+    if not sys.stdout.isatty():
+        return text
+    width = min(shutil.get_terminal_size().columns, 110)
+    wrapper = textwrap.TextWrapper(
+        width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(map(wrapper.fill, text.splitlines()))
+
+
+def _conclude(store: Folder, places: Places, by: str | None, folder: Path) -> dict[str, Any]:
+    """The words, table and figures for what the config asks for."""
     from sweep.loading import load
     from sweep.plot import write_figures
-    from sweep.report.tables import summary
+    from sweep.report.found import apply_commands
+    from sweep.report.preloading import preloaded
+    from sweep.report.summary import summary
 
     stored = load(store.location)
-    cubes = {name: stored[name].to_dataset().isel(own) for name, own in places.items()}
-    table = summary(cubes)
+    whole = preloaded({name: stored[name].to_dataset() for name in places})
+    cubes = {name: whole[name].isel(own) for name, own in places.items()}
+    result = summary(cubes, by, whole)
     folder.mkdir(parents=True, exist_ok=True)
-    conclusion = {
-        "stamp": stamp,
-        "header": list(map(str, table.columns)),
-        "rows": table.astype(str).to_numpy().tolist(),
-        "note": table.attrs.get("note", ""),
-        "figures": list(map(str, write_figures(cubes, folder))),
+    return {
+        "sentences": result.sentences,
+        "header": list(map(str, result.table.columns)),
+        "rows": result.table.to_numpy().tolist(),
+        "notes": result.notes,
+        "figures": list(map(str, write_figures(cubes, folder, by))),
+        "commands": apply_commands(cubes, result.counts, str(store)),
     }
-    note.with_suffix(".partial").write_text(json.dumps(conclusion))
-    note.with_suffix(".partial").replace(note)
-    return conclusion

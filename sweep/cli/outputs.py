@@ -1,7 +1,6 @@
 """``sweep report`` and ``export``: files made from a store alone."""
 
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from sweep.engine.store.folders import Folder, LocalFolder, open_folder
 
@@ -15,30 +14,31 @@ def beside(folder: Folder, ending: str) -> Path:
     return store.with_name(store.name.removesuffix(".zarr") + ending)
 
 
-def write_page(store: str, output: Path | None) -> None:
+def write_page(store: str, output: Path | None, by: str | None) -> None:
+    from sweep.loading import load
     from sweep.report.page import write_report
 
-    cubes = _load(store)
-    path = _prepared(output or beside(open_folder(store), ".html"))
-    write_report(cubes, path)
+    path = output or beside(open_folder(store), ".html")
+    write_report(load(store), path, by=by)
     print(path)
 
 
-def write_table(store: str, output: Path | None, ranking: bool) -> None:
-    from sweep.report.tables import export
-
-    cubes = _load(store)
-    path = _prepared(output or beside(open_folder(store), "-ranking.md" if ranking else "-cells.csv"))
-    export(cubes, path, ranking=ranking)
-    print(path)
-
-
-def _load(store: str) -> Any:
+def write_table(
+    store: str,
+    output: Path | None,
+    selections: list[str],
+    *,
+    ranking: bool,
+    table: bool | str,
+    by: str | None,
+) -> None:
+    from sweep.analysis.selection import parse_selection, select
     from sweep.loading import load
+    from sweep.report.exports import export
 
-    return load(store)
-
-
-def _prepared(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
+    cubes = load(store)
+    ending = "-table.md" if table else "-ranking.md" if ranking or by else "-cells.csv"
+    path = output or beside(open_folder(store), ending)
+    selection = select(cubes, parse_selection(cubes, selections))
+    export(selection, path, ranking=ranking, table=table, by=by, store=cubes if selections else None)
+    print(path)

@@ -12,7 +12,9 @@ from sweep.engine.store.updating import Requests
 from sweep.progress import Progress, counted, duration
 
 
-def run_and_conclude(config: str, store: str | None, choice: WorkerChoice, requests: Requests) -> int:
+def run_and_conclude(
+    config: str, store: str | None, choice: WorkerChoice, requests: Requests, by: str | None
+) -> int:
     began = time.monotonic()
     try:
         tally = execute(read_config(config), store, choice, requests, Progress())
@@ -24,7 +26,7 @@ def run_and_conclude(config: str, store: str | None, choice: WorkerChoice, reque
         print(f"Computed {counted(tally.n_computed, tally.noun)} in {took}.\n", flush=True)
     else:
         print(f"Nothing to compute: the store has all {counted(tally.n_fits, tally.noun)}.\n")
-    print_conclusion(tally.folder, tally.places, tally.state, changed=bool(tally.n_computed))
+    print_conclusion(tally.folder, tally.places, tally.state, by, changed=bool(tally.n_computed))
     for line in troubles(tally):
         print(f"\n{line} See why: sweep status {shlex.quote(str(tally.folder))}", file=sys.stderr)
     return int(tally.n_failed > 0)

@@ -1,86 +1,172 @@
-"""For each case, which method to trust: a few sentences, the ranking, and the best method at each ε."""
+"""Which method to trust, in a few sentences that are true without their footnotes."""
 
 import math
 from dataclasses import dataclass
 
-import pandas as pd
+import xarray as xr
 
-from sweep.analysis.cubes import Methods
+from sweep.analysis.scores import is_maximised
+from sweep.experiment.criterion import LEAST_ARI
 from sweep.report import wording
-from sweep.report.standings import Cases, standings, truths
-from sweep.report.wording import Row, grouped
+from sweep.report.limits import models_of
+from sweep.report.rankings import Rankings
+from sweep.report.wording import TRY_WORST, Row, grouped, listed, percent
+from sweep.rows.choosing import ClusterCount
 
-TRUTHS = {
-    "generator": "Bias is measured from the parameters that generated the data.",
-    "class means": "Bias is measured from the means of the labelled classes.",
-    "clean fit": "These data have no labels, so bias is measured from each method's own fit to the clean "
-    "data. That rewards stability alone: check in the figures that the winner's clusters make sense.",
-}
+SCORE_NOUNS = {"ari": "agreement with the classes (ARI)", "breakdown": "breakdown point"}
 
 
 @dataclass(frozen=True)
 class Answer:
+    """``claims`` must be read with the ``headline``, while ``details`` can wait."""
+
     title: str
     headline: str
+    claims: list[str]
     details: list[str]
-    ranking: pd.DataFrame
-    by_epsilon: pd.DataFrame
-    rankings_at: dict[str, pd.DataFrame]  # by the share of outliers
+    rows: list[Row]
+    is_main: bool = True  # false at a number of clusters that is not the recommended one
 
 
-def answers(methods: Methods, cases: Cases) -> list[Answer]:
-    overall, each = standings(methods, cases), standings(methods, cases, per_epsilon=True)
-    by_epsilon = grouped(each.to_dict("records"), list(cases))
-    bases = {dataset: TRUTHS.get(truth) for dataset, truth in truths(methods).items()}
-    found = []
-    for key, rows in grouped(overall.to_dict("records"), list(cases)).items():
-        steps = list(grouped(by_epsilon[key], ["epsilon"]).values())
-        headline, *details = verdict(rows, steps, overall.attrs["epsilon"])
-        steps = list(filter(tells, steps))
+def answers(rankings: Rankings) -> list[Answer]:
+    """One for each scenario."""
+    axes = rankings.scenario_axes
+    others = {} if rankings.second_opinion is None else grouped(rankings.second_opinion, axes)
+    found = [
+        Answer(dataset, count.sentence, [], [], [])
+        for dataset, count in rankings.counts.items()
+        if not count.clustered
+    ]
+    for key, rows in grouped(rankings.overall, axes).items():
+        count = rankings.counts.get(rows[0].get("dataset", ""), ClusterCount())
+        if not count.clustered:
+            continue
+        headline, claims, details = verdict(rankings, key, rows, others.get(key, []))
+        is_main = count.n_clusters is None or count.n_clusters == rows[0].get("n_clusters")
+        if is_main and count.sentence:
+            headline = f"{count.sentence} {headline}"
+        title = wording.case_title(rows[0], axes)
         found.append(
-            Answer(
-                title=wording.case_title(rows[0], cases),
-                headline=headline,
-                details=list(filter(None, [*details, bases.get(rows[0]["dataset"])])),
-                ranking=ranking_of(rows),
-                by_epsilon=wording.text_table(list(map(best_at, steps))),
-                rankings_at={percent(s[0]["epsilon"]): ranking_of(s) for s in steps if s[0]["place"] == 1},
-            )
+            Answer(title, headline, [*filter(None, claims)], [*filter(None, details)], rows, is_main)
         )
     return found
 
 
-def ranking_of(rows: list[Row]) -> pd.DataFrame:
-    return wording.text_table(list(map(wording.ranking_row, rows)))
-
-
-def verdict(rows: list[Row], steps: list[list[Row]], averaged: list[float]) -> list[str]:
-    """The headline, then what qualifies it. While some ε is pending, it is about the largest that is not."""
-    up_to, grid = rows[0]["up_to"], [step[0]["epsilon"] for step in steps]
-    span = " to ".join(dict.fromkeys(map(percent, (averaged[0], up_to))))
-    limits = [f"No method holds beyond {percent(up_to)}."] * (up_to < averaged[-1])
-    if skipped := ", ".join(percent(epsilon) for epsilon in grid if epsilon not in averaged):
-        limits.append(f"The mean leaves out {skipped}, at which not every method was run.")
-    if rows[0]["place"] != 1:
-        known = [step for step in steps if step[0]["place"] == 1]
-        if not known:
-            return ["No results yet."]
-        rows, span, limits = known[-1], percent(known[-1][0]["epsilon"]), []
+def verdict(
+    rankings: Rankings, key: tuple[str, ...], rows: list[Row], others: list[Row]
+) -> tuple[str, list[str], list[str]]:
     first = rows[0]
+    if first["place"] != 1:
+        return unfinished(rankings, key, rows), [], []
     if wording.score(first) == "failed":
-        return ["No method finished every fit.", "The failures are listed below."]
-    method = first["algorithm"] + f" with {first['setting']}" * bool(first["setting"])
-    so_far = " so far" * any(row["provisional"] for row in rows)
-    headline = f"{method} has the least bias{so_far} with {span} outliers: {wording.score(first)}."
-    edge = f"Its best {first['edge']} is at the edge of the grid, so a better one may lie beyond."
-    caveats = [edge * bool(first["edge"]), rivals(rows)]
-    if wording.none_works(rows):
-        advice = "Check the columns, their scale and the number of clusters before you trust this ranking."
-        return ["No method comes near the truth, even without outliers.", advice, headline, *caveats]
-    if up_to == 0 < averaged[-1] and limits:
-        broken = f"No method withstands even {percent(averaged[1])} outliers."
-        return [broken, "The ranking is therefore that on clean data."]
-    return [headline, durability(first), *caveats, *limits]
+        return "No method finished every fit.", ["sweep status lists the failures."], []
+    headline = leader(rankings, rows, first.get("from_epsilon", math.nan), first.get("up_to", math.nan))
+    details = [rivals(rows), *left_out(rankings, first)]
+    if first["edge"]:
+        details.append(
+            f"Its best {first['edge']} is at the edge of the grid, so a better one may lie beyond."
+        )
+    if none_works(rows):
+        advice = "Try methods of other kinds, and check the columns, their scale and the number of clusters."
+        return "No method comes near the truth, even without outliers.", [advice, headline], details
+    claims = [durability(rankings, first), sturdier(rows), disagreement(rows, others)]
+    if first.get("up_to") == 0 and 0 < first["least_breakdown"] < math.inf:
+        least = max(row["least_breakdown"] for row in rows if not math.isnan(row["least_breakdown"]))
+        broken = f"No method withstands even {percent(least)} outliers ({first['least_cause']})."
+        return broken, [f"The ranking is therefore that on clean data, where {named(first)} comes first."], []
+    return headline, claims, details
+
+
+def unfinished(rankings: Rankings, key: tuple[str, ...], rows: list[Row]) -> str:
+    """While no setting has met every ε, the answer is about the largest at which some setting has results."""
+    if any(row["n_undefined"] for row in rows):
+        return f"No method has a value of {rows[0]['score']} here."
+    steps = {} if rankings.is_searched else grouped(rankings.by_epsilon, [*rankings.scenario_axes, "epsilon"])
+    known = [step for step_key, step in steps.items() if step_key[:-1] == key and step[0]["place"] == 1]
+    if not known:
+        return "No results yet."
+    return leader(rankings, known[-1], known[-1][0]["epsilon"], known[-1][0]["epsilon"])
+
+
+def named(row: Row) -> str:
+    return f"{row['algorithm']} with {row['setting']}" if row["setting"] else str(row["algorithm"])
+
+
+def best_of(rankings: Rankings, score: str) -> str:
+    """``the least bias``, or ``the highest cohesion``."""
+    extreme = "highest" if is_maximised(rankings.methods, score) else "least"
+    return f"the {extreme} {SCORE_NOUNS.get(score, score)}"
+
+
+def models(cubes: dict[str, xr.Dataset]) -> list[str]:
+    return list(dict.fromkeys(model for cube in cubes.values() for model in models_of(cube)))
+
+
+def kinds_of_outliers(names: list[str]) -> str:
+    """``uniform outliers``, or ``outliers of 7 kinds``."""
+    if len(names) > 3:
+        return f"outliers of {len(names)} kinds"
+    return f"{listed(['worst-case' if name == 'worst' else name for name in names])} outliers"
+
+
+def leader(rankings: Rankings, rows: list[Row], least: float, most: float) -> str:
+    first, outliers = rows[0], kinds_of_outliers(models(rankings.methods))
+    claim = f"{named(first)} has {best_of(rankings, first['score'])}"
+    if any(row["provisional"] for row in rows) or any(row["n_pending"] for row in rows):
+        claim += " so far"
+    if first["score"] == "breakdown":
+        return f"{claim} under {outliers}: {wording.breakdown_point(first)}."
+    if math.isnan(most):
+        return f"{claim}: {wording.score(first)}."
+    if most == 0:
+        return f"{claim} with no outliers added: {wording.score(first)}."
+    span = " to ".join(dict.fromkeys(map(percent, (least, most))))
+    return f"{claim} with {span} {outliers}: {wording.score(first)}."
+
+
+def durability(rankings: Rankings, row: Row, subject: str = "It") -> str:
+    """The least breakdown point in the store. Unless the worst was tried, the same sentence says so."""
+    point = row["least_breakdown"]
+    if math.isnan(point) or (math.isinf(point) and not row["least_holds_to"] > 0):
+        return ""
+    if point == 0:
+        return f"{subject} counts as broken even without outliers."
+    if math.isinf(point):
+        holds = f"{subject} holds up to {percent(row['least_holds_to'])}"
+        if row["worst_tried"]:
+            return f"{holds} outliers, the most that was tried, even under the worst that a search found."
+        tried = kinds_of_outliers(models({"": rankings.store[row["algorithm"]]}))
+        return f"{holds} {tried}, but those may be mild: {TRY_WORST} the most harmful."
+    cause = "the worst that a search found" if row["least_cause"] == "worst" else row["least_cause"]
+    breaks = f"{subject} breaks down at {percent(point)} outliers ({cause})"
+    if row["worst_tried"] or point < 0.01:
+        return f"{breaks}."
+    return f"{breaks}, but those may be mild: {TRY_WORST} outliers that break it sooner."
+
+
+def sturdier(rows: list[Row]) -> str:
+    """The best score and the highest breakdown point need not go together."""
+    later = [row for row in rows[1:] if row["least_breakdown"] > rows[0]["least_breakdown"] > 0]
+    if not later or rows[0]["score"] == "breakdown":
+        return ""
+    best = max(later, key=lambda row: row["least_breakdown"])
+    return f"{best['algorithm']} lasts longer against these: breakdown ε {wording.breakdown_point(best)}."
+
+
+def disagreement(rows: list[Row], others: list[Row]) -> str:
+    """``others`` ranks by the other of bias and ARI. A lead within noise names no other winner."""
+    if not others or others[0]["place"] != 1 or others[0]["score"] == rows[0]["score"]:
+        return ""
+    winner, rival = rows[0], others[0]
+    same_method = next(row for row in others if row["algorithm"] == winner["algorithm"])
+    differs = not same_method["tied"] if len(rows) > 1 else rival["setting"] != winner["setting"]
+    if not differs or named(rival) == named(winner) or wording.score(rival) == "failed":
+        return ""
+    measure = "bias, the distance from the true centres," if rival["score"] == "bias" else "agreement (ARI)"
+    return (
+        f"Bias and agreement name different winners: by {measure} {named(rival)} comes first "
+        f"({wording.score(rival)}; see --by {rival['score']})."
+    )
 
 
 def rivals(rows: list[Row]) -> str:
@@ -92,36 +178,28 @@ def rivals(rows: list[Row]) -> str:
     return f"Its lead over {ranked[0]['algorithm']}, the next best, is more than noise." if ranked else ""
 
 
-def durability(row: Row) -> str:
-    point = row.get("breakdown", math.nan)
-    if math.isnan(point):
-        return ""
-    if math.isinf(point):
-        return f"It does not break down up to {percent(row['holds_to'])}, the most that was tried."
-    if point == 0:
-        return "Even without outliers its bias passes the limit for breakdown."
-    return f"It breaks down at {percent(point)} outliers."
+def left_out(rankings: Rankings, first: Row) -> list[str]:
+    """Which values of ε the mean lacks, and why."""
+    skipped = rankings.left_out()
+    rest = [epsilon for epsilon in rankings.epsilon if epsilon not in skipped]
+    if not rest:
+        return []
+    shares = ", ".join(map(percent, skipped))
+    return wording.those_that_hold(
+        {
+            f"No method holds beyond {percent(first['up_to'])}, so the mean stops there.": first["up_to"]
+            < rest[-1]
+            and first["score"] == "bias"
+            and not first["provisional"],
+            f"The mean leaves out {shares}, at which not every method was run.": skipped,
+            f"The mean leaves out 0%, at which {first['score']} is undefined.": rest[0]
+            == 0
+            < first["from_epsilon"],
+        }
+    )
 
 
-def tells(rows: list[Row]) -> bool:
-    """Not so at ε = 0 if each method is its own truth: all of them have no bias."""
-    return any(row["epsilon"] or row["in_sample"] for row in rows)
-
-
-def best_at(rows: list[Row]) -> dict[str, str]:
-    first = rows[0]
-    if first["place"] != 1:
-        return {"outliers": percent(first["epsilon"]), "mean bias": "pending"}
-    return {
-        "outliers": percent(first["epsilon"]),
-        "best method": first["algorithm"],
-        "best setting": first["setting"],
-        "mean bias": wording.score(first),
-        "95% interval": wording.interval(first),
-        "within noise of it": ", ".join(row["algorithm"] for row in rows[1:] if row["tied"]),
-        "notes": "; ".join(wording.notes({**first, "provisional": any(row["provisional"] for row in rows)})),
-    }
-
-
-def percent(epsilon: float) -> str:
-    return f"{100 * epsilon:g}%"
+def none_works(rows: list[Row]) -> bool:
+    """Whether every method is broken without outliers, so that their order says little."""
+    agrees = rows[0]["score"] == "ari" and rows[0].get("score_first", 0) >= LEAST_ARI
+    return all(row["least_breakdown"] == 0 for row in rows) and not agrees

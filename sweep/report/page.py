@@ -1,45 +1,76 @@
-"""One HTML page that needs nothing but itself: the answer, then figures, failures and provenance."""
+"""One HTML page that needs nothing but itself: the answer and a picture of it first, the long tables last."""
 
 import base64
 import io
 import json
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import xarray as xr
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sweep import plot
-from sweep.analysis.blocks import BLOCK_VALUES, read_blocks
-from sweep.analysis.cubes import (
-    Cubes,
-    by_algorithm,
-    contamination_axes,
-    describe,
-    distinct,
-    sample_axes,
-    setting_axes,
-)
+from sweep.analysis.cubes import Cubes, Methods, is_function
 from sweep.errors import SweepError
-from sweep.report.answers import answers
+from sweep.report import wording
+from sweep.report.answers import Answer, answers
 from sweep.report.files import replacing
-from sweep.report.standings import all_cases, contenders, main_cases
-from sweep.status import DONE, FAILED, PENDING
+from sweep.report.found import found_sections
+from sweep.report.functions import function_table
+from sweep.report.glossary import method_line, number_lines
+from sweep.report.health import health_of
+from sweep.report.overall import leading_answers, mild_outliers, overall_answer, rank_rows
+from sweep.report.preloading import preloaded
+from sweep.report.rankings import Rankings
+from sweep.report.wording import Row, grouped, percent
 
-MOST_CASES = 8
+MOST_ROWS = 2000  # of a plain function's table, and of all the rankings at single values of ε
 
 
-def write_report(cubes: Cubes, path: str | Path) -> None:
-    """Write the report of a store, finished or not, to an .html file."""
+@dataclass(frozen=True)
+class Picture:
+    """``image`` is an SVG in base 64. As an image, nothing in it can run or fetch."""
+
+    kind: str
+    caption: str
+    image: str
+
+
+@dataclass(frozen=True)
+class Details:
+    """One scenario's long tables, by their headings."""
+
+    answer: Answer
+    ranking: pd.DataFrame
+    best_by_epsilon: pd.DataFrame
+    more: dict[str, pd.DataFrame]
+
+
+def write_report(cubes: Cubes, path: str | Path, *, by: str | None = None) -> None:
+    """Write the report of a store, finished or not, as ``sweep report`` does.
+
+    Parameters
+    ----------
+    cubes
+        The tree from ``sweep.load`` or ``sweep.run``, one cube, a slice of one, or a dict of them.
+    path
+        An .html file. The page needs no network.
+    by
+        The score that ranks the methods. By default, that of ``tune``.
+
+    Examples
+    --------
+    >>> sweep.write_report(sweep.load("runs/quickstart.zarr"), "report.html")  # doctest: +SKIP
+    """
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise SweepError(f"The report is a web page: use a name that ends in .html, not {path.name}.")
-    methods = contenders(cubes)
-    cases = main_cases(methods, MOST_CASES)
-    health = {label: tally(cube) for label, cube in by_algorithm(cubes).items()}
+    methods = preloaded(cubes)
+    root = getattr(cubes, "attrs", {})
+    provenance = {name: json.loads(root.get(name, "{}")) for name in ("config", "versions", "fingerprints")}
+    health = {label: health_of(cube) for label, cube in methods.items()}
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -48,48 +79,95 @@ def write_report(cubes: Cubes, path: str | Path) -> None:
         lstrip_blocks=True,
     )
     with replacing(path) as draft:
-        page = templates.get_template("page.html").render(
-            answers=answers(methods, cases),
-            left_out=[axis for axis, values in all_cases(methods).items() if values != cases[axis]],
-            figures=list(figures(cubes)),
-            health=health,
-            total=sum((cube["fits"] for cube in health.values()), Counter[str]()),
-            provenance={
-                name: json.loads(getattr(cubes, "attrs", {}).get(name, "{}"))
-                for name in ("config", "versions", "fingerprints")
+        if all(map(is_function, methods.values())):
+            template = "functions.html"
+            content = {"results": function_table(methods, by, MOST_ROWS), "pictures": pictures(methods, by)}
+        else:
+            template = "rankings.html"
+            content = ranking_content(methods, by, str(getattr(cubes, "encoding", {}).get("source", "STORE")))
+        page = templates.get_template(template).render(
+            **content,
+            methods={
+                label: method_line(label, cube, provenance["config"]) for label, cube in methods.items()
             },
+            health=health,
+            total=sum((cube.fits for cube in health.values()), Counter[str]()),
+            provenance=provenance,
             as_json=lambda value: json.dumps(value, indent=2, ensure_ascii=False),
         )
         draft.write_text(page, encoding="utf-8")
 
 
-def figures(cubes: Cubes) -> Iterator[tuple[str, str]]:
-    """Each caption with its figure in base 64. As an image, nothing in an SVG can run or fetch."""
-    for _, caption, figure in plot.overview(cubes):
+def ranking_content(methods: Methods, by: str | None, store: str) -> dict[str, Any]:
+    rankings = Rankings(methods, by)
+    each = answers(rankings)
+    leading = leading_answers(rankings, each)
+    has_ranks = len(rankings.methods) > 1 and not rankings.counts and int(rankings.mean_ranks["n_cases"]) > 2
+    leads_with_ranks = has_ranks and leading[0] not in each
+    has_winner = any(answer.rows for answer in each)
+    shown = pictures(methods, by) if has_winner else []
+    return {
+        "leading": [(answer, ranking_of(answer.rows)) for answer in leading],
+        "pictures": sorted(shown, key=lambda picture: not (leads_with_ranks and picture.kind == "ranks")),
+        "found": found_sections(methods, rankings.counts, store),
+        "overall": overall_answer(rankings) if has_ranks and not leads_with_ranks else None,
+        "ranks": wording.text_cells(rank_rows(rankings)) if has_ranks else None,
+        "mild": mild_outliers(rankings),
+        "numbers": number_lines(rankings, has_ranks),
+        "details": details_of(rankings, [answer for answer in each if answer.rows]),
+    }
+
+
+def pictures(methods: Methods, by: str | None) -> list[Picture]:
+    found = []
+    for kind, caption, figure in plot.overview(methods, by):
         buffer = io.BytesIO()
         plot.save(figure, buffer, format="svg")
-        yield caption, base64.b64encode(buffer.getvalue()).decode()
+        found.append(Picture(kind, caption, base64.b64encode(buffer.getvalue()).decode()))
+    return found
 
 
-def tally(cube: xr.Dataset) -> dict[str, Any]:
-    """How many distinct fits are in each state, and each kind of failure with its count, commonest first."""
-    fits, keys = Counter[str](), Counter[int]()
-    arrays = [*(cube[name] for name in ("status", "converged", "error")), computed(cube)]
-    for _, _, blocks in read_blocks(arrays, (), BLOCK_VALUES):
-        status, converged, error = (block[blocks[-1]] for block in blocks[:-1])
-        states = {"done": status == DONE, "pending": status == PENDING, "failed": status == FAILED}
-        states["unconverged"] = states["done"] & ~converged
-        fits.update({name: int(np.count_nonzero(mask)) for name, mask in states.items()}, all=status.size)
-        keys.update(error[states["failed"]].tolist())
-    examples = json.loads(cube.attrs.get("errors", "{}"))
-    unrecorded = {"message": "No message was stored.", "traceback": "", "cell": {}}
-    errors = [examples.get(str(key), unrecorded) | {"count": count} for key, count in keys.most_common()]
-    return {"fits": fits, "errors": [error | {"cell": describe(error["cell"])} for error in errors]}
+def details_of(rankings: Rankings, each: list[Answer]) -> list[Details]:
+    axes = rankings.scenario_axes
+    by_case = grouped(rankings.by_case, axes) if rankings.has_contaminations else {}
+    by_epsilon = grouped(rankings.by_epsilon, axes) if len(rankings.epsilon) > 1 else {}
+    has_room = sum(map(len, by_epsilon.values())) <= MOST_ROWS
+    found = []
+    for answer in each:
+        key = tuple(wording.label(answer.rows[0][axis]) for axis in axes)
+        more = {
+            f"Tuned for {wording.case_title(rows[0], rankings.pooled)} alone": ranking_of(rows, own_case=True)
+            for rows in grouped(by_case.get(key, []), rankings.pooled).values()
+        }
+        steps = [rows for rows in grouped(by_epsilon.get(key, []), ["epsilon"]).values() if tells(rows)]
+        for rows in steps:
+            if has_room and len(rows) > 1 and rows[0]["place"] == 1:
+                more[f"Every method and its best setting at {percent(rows[0]['epsilon'])}"] = ranking_of(rows)
+        found.append(
+            Details(answer, ranking_of(answer.rows), wording.text_cells(list(map(best_at, steps))), more)
+        )
+    return found
 
 
-def computed(cube: xr.Dataset) -> xr.DataArray:
-    """The cells that hold no copy of another's fit. Without outliers, all contaminations are the same."""
-    mask = distinct(cube, sample_axes(cube) + setting_axes(cube))
-    for axis in contamination_axes(cube):
-        mask = mask & ((cube["epsilon"] > 0) | (cube[axis] == cube[axis].values[0]))
-    return mask
+def ranking_of(rows: list[Row], own_case: bool = False) -> pd.DataFrame:
+    return wording.text_cells([wording.ranking_row(row, own_case=own_case) for row in rows])
+
+
+def tells(rows: list[Row]) -> bool:
+    """Not so at ε = 0 if the score is undefined there, or is the bias of methods that are their own truth."""
+    return any(row["epsilon"] or (row["in_sample"] and not row["n_undefined"]) for row in rows)
+
+
+def best_at(rows: list[Row]) -> dict[str, str]:
+    first = rows[0]
+    if first["place"] != 1:
+        return {"outliers": percent(first["epsilon"]), f"mean {first['score']}": wording.score(first)}
+    return {
+        "outliers": percent(first["epsilon"]),
+        "best method": first["algorithm"],
+        "best setting": first["setting"],
+        f"mean {first['score']}": wording.score(first),
+        "95% interval": wording.interval(first),
+        "within noise of it": ", ".join(row["algorithm"] for row in rows[1:] if row["tied"]),
+        "notes": "; ".join(wording.notes({**first, "provisional": any(row["provisional"] for row in rows)})),
+    }

@@ -1,4 +1,4 @@
-"""Stream cubes into one CSV or Parquet table with a row per distinct fit."""
+"""Stream cubes into one CSV or Parquet table with a row per distinct finished fit."""
 
 import codecs
 import json
@@ -14,6 +14,7 @@ from pyarrow import csv, parquet
 
 from sweep.analysis.blocks import Array, read_blocks
 from sweep.analysis.cubes import applies, distinct, sample_axes, setting_axes
+from sweep.analysis.scores import per_cell
 from sweep.errors import SweepError
 from sweep.status import DONE, FAILED
 
@@ -59,17 +60,12 @@ def axes_of(cube: xr.Dataset) -> list[str]:
     return [axis for axis in named if axis in cube.coords]
 
 
-def measurements_of(cube: xr.Dataset) -> list[str]:
-    per_cell = [str(name) for name, values in cube.items() if set(values.dims) == set(cube["status"].dims)]
-    return [name for name in per_cell if name not in ("status", "error", "sample", "sample_label")]
-
-
 def schema_of(cubes: Iterable[xr.Dataset]) -> pa.Schema:
     """The columns of all cubes. An axis that is text in one of them is text in the table."""
     axes: dict[str, list[np.dtype]] = {}
     measurements: dict[str, list[np.dtype]] = {}
     for cube in cubes:
-        for columns, names in ((axes, axes_of(cube)), (measurements, measurements_of(cube))):
+        for columns, names in ((axes, axes_of(cube)), (measurements, per_cell(cube))):
             for name in names:
                 columns.setdefault(name, []).append(cube[name].dtype)
 
@@ -77,21 +73,23 @@ def schema_of(cubes: Iterable[xr.Dataset]) -> pa.Schema:
         return [(name, pa.from_numpy_dtype(np.result_type(*kinds))) for name, kinds in columns.items()]
 
     text = pa.string()
-    bias_first = {"bias": measurements["bias"]} | dict(sorted(measurements.items()))
+    bias_first = dict(sorted(measurements.items(), key=lambda item: (item[0] != "bias", item[0])))
     return pa.schema(
         [("algorithm", text), *fields(axes), ("status", text), *fields(bias_first), ("error", text)]
     )
 
 
 def rows_of(label: str, cube: xr.Dataset, schema: pa.Schema) -> Iterator[pa.Table]:
-    """Blank are the axes that a fit ignores, and the measurements of a fit that is not done."""
-    axes, names = axes_of(cube), measurements_of(cube)
-    arrays = [cube["status"], cube["error"], distinct(cube, sample_axes(cube) + setting_axes(cube))]
+    """Blank are the axes that a fit ignores, and the measurements of a fit that failed."""
+    axes, names = axes_of(cube), per_cell(cube)
+    is_distinct = distinct(cube, sample_axes(cube) + setting_axes(cube))
+    arrays = [cube["status"], cube["error"], is_distinct]
     arrays += [positions_on(cube, axis) for axis in axes] + [cube[name] for name in names]
     errors = json.loads(cube.attrs.get("errors", "{}"))
     messages = {int(key): error["message"] for key, error in errors.items()}
-    for _, _, blocks in read_blocks(arrays, (), BLOCK_ROWS):
-        status, error, _, *rest = (block[blocks[2]] for block in blocks)
+    for _, held, blocks in read_blocks(arrays, (), BLOCK_ROWS):
+        rows = np.nonzero(np.atleast_1d(held & blocks[2]))
+        status, error, _, *rest = (np.atleast_1d(block)[rows] for block in blocks)
         failure = np.where(status == FAILED, pd.Index(messages).get_indexer(error), -1)
         columns = {
             "algorithm": pa.repeat(label, len(status)),

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import sweep
-from sweep.report.tables import export, summary
+from sweep.report.exports import export
+from sweep.report.summary import summary
 
 ONE_OUTLIER = 1e-6
 

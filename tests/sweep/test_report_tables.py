@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 
 import sweep
 from sweep.report import tidy
-from sweep.report.tables import export, summary
+from sweep.report.exports import export
+from sweep.report.summary import summary
 from tests.sweep import synthetic
 
 pytestmark = pytest.mark.filterwarnings("error")

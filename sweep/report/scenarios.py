@@ -1,0 +1,126 @@
+"""A paper's table: one variable for every method in every scenario, with standard errors."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from sweep.analysis.bias import bias_curve
+from sweep.analysis.cases import as_rows, own_row
+from sweep.analysis.cubes import Cubes
+from sweep.analysis.ranking import ROUNDING, tune_over
+from sweep.analysis.scores import is_maximised
+from sweep.report import wording
+from sweep.report.rankings import Rankings
+from sweep.report.wording import Row, TextTable
+
+
+def scenario_table(cubes: Cubes, variable: str | None = None, *, by: str | None = None) -> pd.DataFrame:
+    """The mean of a variable for each method, at each dataset, contamination and ε.
+
+    Each method is at the setting that has the best score there, chosen on other repeats as in ``tune``.
+
+    Parameters
+    ----------
+    cubes
+        The tree from ``sweep.load``, one cube, a slice of one, or a dict of them.
+    variable
+        Any variable with one value per cell. By default, the score.
+    by
+        The score that chooses the settings. By default, that of ``tune``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each scenario and method: the sample axes, ``algorithm``, ``setting``, the ``variable``'s
+        name, its ``mean`` and ``se``, whether it is the ``best`` of its scenario, and the counts of repeats.
+
+    Examples
+    --------
+    >>> table = sweep.scenario_table(cubes, "misclassified")  # doctest: +SKIP
+    >>> table.pivot(index=["dataset", "epsilon"], columns="algorithm", values="mean")  # doctest: +SKIP
+    """
+    rankings = Rankings(cubes, by)
+    methods = rankings.methods
+    beside = [*filter(None, [variable]), *rankings.beside]
+    tuned = tune_over(methods, rankings.scores, [], xr.DataArray(True), beside=beside)
+    shown = tuned if variable is None else bias_curve(tuned, variable)
+    names = tuned["score"] if variable is None else xr.DataArray(variable)
+    is_score = tuned["score"] == names
+    result = tuned.assign(
+        mean=xr.where(is_score, tuned["mean"].fillna(tuned["in_sample"]), shown["mean"]).transpose(
+            *tuned["mean"].dims
+        ),
+        se=tuned["se"].where(is_score, shown["se"]),
+        variable=names,
+        unbounded=(bias_curve(tuned, "unbounded")["mean"] > 0) & (names == "bias")
+        if "unbounded" in tuned
+        else False,
+    )
+    columns = ["mean", "se", "variable", "setting", "unbounded", "place", "in_sample", "n_done", "n_failed"]
+    rows = [own_row(result, label, cube) for label, cube in methods.items()]
+    frames = [
+        as_rows(methods, label, {c: row[c] for c in columns})
+        for label, row in zip(methods, rows, strict=True)
+    ]
+    table = rankings.sorted(frames, tuned)
+    keys = table.attrs["keys"]
+    signs = table["variable"].map(
+        {name: -1 if is_maximised(methods, name) else 1 for name in set(table["variable"])}
+    )
+    losses = (signs * table["mean"]).where(
+        np.isfinite(table["mean"]) & (table["n_failed"] == 0) & ~table["unbounded"]
+    )
+    least = losses.groupby([table[key] for key in keys], dropna=False).transform("min")
+    table["best"] = losses <= least + ROUNDING * least.abs()
+    table = table[
+        [*keys, "algorithm", "setting", "variable", "mean", "se", "best", "unbounded", "n_done", "n_failed"]
+    ]
+    table.attrs = {"keys": keys, "methods": list(methods), "scores": sorted(set(rankings.scores.values()))}
+    return table
+
+
+def entry(row: Row) -> str:
+    if row["n_failed"]:
+        return "failed"
+    if row["unbounded"]:
+        return "unbounded"
+    return wording.with_error(row["mean"], row["se"], row["variable"]) or (
+        "undefined" if row["n_done"] else "pending"
+    )
+
+
+def layouts(table: pd.DataFrame) -> tuple[TextTable, TextTable]:
+    """A result of ``scenario_table`` as text, with the methods across and with the methods down."""
+    keys = [*table.attrs["keys"], "variable"]
+    varied = [key for key in keys if table[key].nunique(dropna=False) > 1] or keys[:1]
+    groups = wording.grouped(table, varied)
+    methods, first = table.attrs["methods"], table.iloc[0]
+    shared = wording.case_title(first, [key for key in keys[:-1] if key not in varied])
+    title = f"Mean {wording.listed(sorted(set(table['variable'])))} ± its standard error; the best is bold."
+    scores = wording.listed(table.attrs["scores"])
+    notes = {
+        f"All: {shared}.": shared,
+        f"Each method is at its best setting by {scores}, chosen on other repeats.": (
+            table["setting"].ne("").any()
+        ),
+    }
+    headers = ["ε" if key == "epsilon" else key for key in varied]
+    across, down = [], {method: {"method": method} for method in methods}
+    bold_across, bold_down = set(), set()
+    for index, (key, rows) in enumerate(groups.items()):
+        across.append(dict(zip(headers, key, strict=True)) | dict.fromkeys(methods, ""))
+        scenario = ", ".join(
+            text if name in ("dataset", "contamination", "variable") else f"{name}={text}"
+            for name, text in zip(headers, key, strict=True)
+            if text
+        )
+        for row in rows:
+            across[-1][row["algorithm"]] = down[row["algorithm"]][scenario] = entry(row)
+            if row["best"]:
+                bold_across.add((index, row["algorithm"]))
+                bold_down.add((methods.index(row["algorithm"]), scenario))
+    said = wording.those_that_hold(notes)
+    return (
+        TextTable(wording.text_cells(across), title, frozenset(bold_across), len(varied), said),
+        TextTable(wording.text_cells(list(down.values())), title, frozenset(bold_down), 1, said),
+    )
