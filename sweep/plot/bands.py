@@ -94,7 +94,7 @@ def scale_x(ax: Axes, x: str, places: list[Any], width: float, is_study: bool) -
         name_ticks(ax, places, width)
     elif is_study and x == "distance":
         fit_scale(ax.xaxis, np.array(places, float), np.empty(0), log=True)
-    elif is_study and x == "epsilon":
+    elif is_study and x == "epsilon" and len(places) > 1:
         plain_ticks(ax.xaxis)
     else:
         number_ticks(ax, places)

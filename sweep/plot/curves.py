@@ -33,11 +33,10 @@ from sweep.plot.variables import (
     Variables,
     against,
     are_functions,
-    axis_values,
     chosen_variables,
+    curve_axis,
     holding,
     names_in,
-    varied_axis,
 )
 from sweep.plot.words import SYMBOLS
 
@@ -154,9 +153,7 @@ def chosen(
     """The cubes to draw, the variables on y and the axis on x."""
     variables = chosen_variables(methods, variable, by)
     names = names_in(variables)
-    x = x or varied_axis(methods, names)
-    if x is None and not are_functions(methods):
-        x = "epsilon" if axis_values(methods, "epsilon") else "dataset"
+    x = x or curve_axis(methods, names)
     if x is None:
         raise SweepError("Curves need an axis with several values. The kind 'boxes' needs none.")
     return holding(against(methods, x, names), names, x), variables, x

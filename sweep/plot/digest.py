@@ -18,7 +18,7 @@ from sweep.plot.gallery import KINDS
 from sweep.plot.heat import row_axis
 from sweep.plot.panels import TooManyPanels, evenly, methods_of, n_distinct
 from sweep.plot.sheet import save
-from sweep.plot.variables import are_functions, chosen_variables, long_name, names_in, varied_axis
+from sweep.plot.variables import are_functions, chosen_variables, curve_axis, long_name, names_in, varied_axis
 from sweep.plot.words import number
 from sweep.status import DONE
 
@@ -155,7 +155,7 @@ def within_bounds(
     if kind == "heatmap":
         names = names if len(names) == 1 else ["bias"]
         options["variable"] = names[0]
-    x = varied_axis(methods, names)
+    x = curve_axis(methods, names)
     chosen = first_choice(kind, methods, x)
     while True:
         try:
@@ -172,7 +172,7 @@ def within_bounds(
             kept = min(len(values) - 1, FEW_METHODS if axis == "algorithm" else 3)
             positions = range(kept) if isinstance(values[0], str) else evenly(len(values), kept)
             chosen[axis] = [values[index] for index in positions]
-    is_share = x in (None, "epsilon") and not are_functions(methods)
+    is_share = x == "epsilon" and not are_functions(methods)
     y = " and ".join(long_name(methods, name) for name in names)
     caption = CAPTIONS[kind].format(x="the share of outliers" if is_share else x, y=y)
     if chosen:

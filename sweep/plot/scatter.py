@@ -132,7 +132,8 @@ def draw_samples(
     sources = [{**panel.values, "epsilon": None, "algorithm": None} for panel in panels]
     keys, remarks = [], []
     for axes, panel, scene, source in zip(sheet.axes, panels, scenes, sources, strict=True):
-        alike = [other for other, its in zip(scenes, sources, strict=True) if its == source]
+        # The clean sample, whose title names no contamination, is framed like the contaminated ones.
+        alike = [other for other, its in zip(scenes, sources, strict=True) if source.items() <= its.items()]
         cube = methods[next(iter(panel.picks))]
         names = json.loads(cube.attrs.get("features", "{}")).get(panel.values.get("dataset"), [])
         key, unseen = draw_scene(axes, scene, alike, "coef" in cube, names, features)

@@ -1,6 +1,5 @@
 """Which variable a figure puts on y, and which axis on x."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,7 +88,7 @@ def has_axis(cube: xr.Dataset, axis: str) -> bool:
 
 
 def are_numbers(values: Sequence[Any]) -> bool:
-    return all(not isinstance(value, str | bool) and math.isfinite(value) for value in values)
+    return all(not isinstance(value, str | bool) for value in values)
 
 
 def varied_axis(methods: Methods, names: Sequence[str] = ()) -> str | None:
@@ -104,6 +103,17 @@ def varied_axis(methods: Methods, names: Sequence[str] = ()) -> str | None:
         axes = [axis for axis in axes if are_numbers(axis_values(methods, axis))]
     values = {axis: axis_values(methods, axis) for axis in axes}
     return max(values, key=lambda axis: (are_numbers(values[axis]), len(values[axis])), default=None)
+
+
+def curve_axis(methods: Methods, names: Sequence[str]) -> str | None:
+    """As `varied_axis`, but failing that an axis of names, or ε at its one value."""
+    if (varied := varied_axis(methods, names)) or are_functions(methods):
+        return varied
+    axes = [
+        axis for cube in methods.values() for axis in sample_axes(cube) if axis not in ("dataset", "repeat")
+    ]
+    last_resort = "epsilon" if axis_values(methods, "epsilon") else "dataset"
+    return max(axes, key=lambda axis: len(axis_values(methods, axis)), default=last_resort)
 
 
 def against(methods: Methods, x: str, names: Sequence[str] = ()) -> Methods:

@@ -142,7 +142,6 @@ def test_df_gives_students_t_and_no_covariance_where_there_is_none():
     data = BUILT_IN["unequal"](n_points=3000, n_clusters=1, df=2, rng=0)
     assert stats.kstest(np.square(data.X).sum(axis=1) / 2, stats.f(2, 2).cdf).pvalue > 0.01
     assert data.covariances is None
-    np.testing.assert_array_equal(BUILT_IN["unequal"](df=np.inf, rng=0).X, BUILT_IN["unequal"](rng=0).X)
 
 
 def test_noise_features_leave_the_others_as_they_were():

@@ -16,8 +16,7 @@ from algorithms.core.fit import Floats, Labels
 from sweep.experiment.data.regions import closest_clusters, cluster_regions
 
 # With fewer degrees of freedom, draws overflow.
-FREEDOM = number("a number of at least 0.2", lambda v: v >= 0.2)
-Freedom = Annotated[float, FREEDOM]
+Freedom = Annotated[float, number("a number of at least 0.2", lambda v: v >= 0.2)]
 Coverage = Annotated[float, number("above 0 and below 1", lambda v: 0 < v < 1)]
 
 CANDIDATES = 256  # drawn at a time by `away`, however many it needs, so that fewer are a prefix of more

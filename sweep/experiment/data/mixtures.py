@@ -12,13 +12,12 @@ from typing import Annotated
 
 import numpy as np
 
-from algorithms.core.checks import Count, Positive, Rng, Rule, checked, number, whole_number
+from algorithms.core.checks import Count, Positive, Rng, checked, number, whole_number
 from algorithms.core.fit import Floats, Labels
-from sweep.experiment.data.contamination import FREEDOM
+from sweep.experiment.data.contamination import Freedom
 from sweep.experiment.data.dataset import Dataset
 
 Ratio = Annotated[float, number("a number of at least 1", lambda v: v >= 1)]
-TailFreedom = Annotated[float, Rule(FREEDOM.wanted, lambda v: v == math.inf or FREEDOM.holds(v))]
 ExtraCount = Annotated[int, whole_number(0)]
 
 CANDIDATES_PER_CENTER = 8
@@ -32,7 +31,7 @@ def gaussians(
     n_features: Count = 4,
     n_clusters: Count = 3,
     separation: Positive = 6.0,
-    df: TailFreedom | None = None,
+    df: Freedom | None = None,
     n_noise_features: ExtraCount = 0,
     rng: Rng = None,
 ) -> Dataset:
@@ -62,7 +61,7 @@ def overlapping(
     n_features: Count = 2,
     n_clusters: Count = 3,
     separation: Positive = 3.0,
-    df: TailFreedom | None = None,
+    df: Freedom | None = None,
     n_noise_features: ExtraCount = 0,
     rng: Rng = None,
 ) -> Dataset:
@@ -86,7 +85,7 @@ def unequal(
     n_clusters: Count = 3,
     separation: Positive = 6.0,
     imbalance: Ratio = 9.0,
-    df: TailFreedom | None = None,
+    df: Freedom | None = None,
     n_noise_features: ExtraCount = 0,
     rng: Rng = None,
 ) -> Dataset:
@@ -106,7 +105,7 @@ def elongated(
     n_clusters: Count = 3,
     separation: Positive = 6.0,
     elongation: Ratio = 8.0,
-    df: TailFreedom | None = None,
+    df: Freedom | None = None,
     n_noise_features: ExtraCount = 0,
     rng: Rng = None,
 ) -> Dataset:
@@ -175,7 +174,7 @@ def _mixture(
     n_clusters, n_features = centers.shape
     X = rng.standard_normal((len(labels), n_features))
     inflation = 1.0  # of the covariances, by heavy tails
-    if df is not None and df < math.inf:
+    if df is not None:
         X *= np.sqrt(df / rng.chisquare(df, (len(X), 1)))
         inflation = df / (df - 2) if df > 2 else math.inf
     for cluster, center in enumerate(centers):
