@@ -136,12 +136,6 @@ def expansion_of(X: Floats, kernel: Kernel, gram: Gram, weights: Floats) -> Expa
     return gram.expansion(matmul(weights, gram.features))
 
 
-def centroids_of(X: Floats, kernel: Kernel, gram: Gram, weights: Floats) -> Centroids:
-    """The weighted means of the images. Their squared norms are γKγᵀ, for weights γ that sum to 1."""
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    return Centroids(expansion_of(X, kernel, gram, shares), np.vecdot(shares, gram.times(shares)))
-
-
 def _matrix(X: Floats, kernel: Kernel) -> Matrix:
     matrix = Matrix(kernel.gram(X, X))
     _require_contrast(X, matrix.diagonal, matrix.values[0])

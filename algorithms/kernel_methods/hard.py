@@ -19,8 +19,8 @@ from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.partition import reseed_empty
 from algorithms.core.search import relocate
 from algorithms.core.seeding import Init, starts
-from algorithms.core.threads import in_parallel
-from algorithms.kernel_methods.gram import Centroids, Factor, Matrix, centroids_of, gram_of, peak_bytes
+from algorithms.core.threads import in_parallel, matmul
+from algorithms.kernel_methods.gram import Centroids, Expansion, Factor, Matrix, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import (
     Preimage,
     centers_of,
@@ -171,7 +171,8 @@ def _on_matrix(
         objective, n_iter, converged = _iterate(K, diagonal, own, labels, before, max_iter, tol)
 
         def centroids() -> Centroids:
-            return centroids_of(X, kernel, gram, one_hot(before, n_clusters))
+            shares = one_hot(before, n_clusters) / np.bincount(before)[:, None]
+            return Centroids(Expansion(kernel, X.copy(), shares), np.vecdot(shares, matmul(shares, K)))
 
         return _Descent(objective, labels, n_iter, converged, centroids, locate)
 

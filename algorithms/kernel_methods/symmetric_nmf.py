@@ -21,10 +21,13 @@ from algorithms.kernel_methods.input_space import (
     weighted_means,
 )
 from algorithms.kernel_methods.nonnegative import nonnegative_coefficients
-from algorithms.kernel_methods.symmetric_solvers import accelerated, multiplicative
+from algorithms.kernel_methods.symmetric_solvers import accelerated, are_distinct, multiplicative
 from algorithms.kernels import KernelLike
 
 BACKGROUND = 0.2  # added to a start's one-hot H, since a multiplicative update never leaves 0
+# Partitions are one start if they disagree on fewer pairs than this many times the smallest cluster holds.
+# A centre in the wrong group changes 2.5 times as many.
+ALIKE = 2.0
 NEGLIGIBLE = 1e-6  # of the largest entry of H; the order of smaller entries depends on the solver
 
 
@@ -104,9 +107,13 @@ def symnmf(
     kernel = kernel_for(points, n_clusters, kernel, narrow=True)
     partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
     gram = gram_of(points, kernel, rank, generator)
+    members = one_hot(partitions, n_clusters)
+    if solver == "accelerated":
+        kept = are_distinct(members, ALIKE)
+        kept[:2] = True  # the solver searches beyond its starts only if it has several
+        members = members[kept]
     solve = accelerated if solver == "accelerated" else multiplicative
-    initial = scaled_start(gram, one_hot(partitions, n_clusters))
-    H, objective, n_iter, converged = solve(gram, initial, int(max_iter), float(tol))
+    H, objective, n_iter, converged = solve(gram, scaled_start(gram, members), int(max_iter), float(tol))
 
     columns = _Columns(expansion_of(points, kernel, gram, H), H @ H.T, H.max(), weighted_means(points, H))
     memberships = columns.memberships(points, gram.times(H))

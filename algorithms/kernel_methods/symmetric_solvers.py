@@ -17,7 +17,7 @@ Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its object
 
 FLOOR = 1e-100  # stands for 0: it keeps clear of denormals, and a column can grow back from it
 WARM_UP = (3, 3, 6, 8)  # multiplicative updates between searches for starts that have met
-MET = 0.1  # the squared distance between two products HHᵀ, over the squared norm of the weakest hhᵀ in one
+MET = 0.1  # see are_distinct
 STEP = 0.6  # both factors of HHᵀ move, so a whole step overshoots twofold; momentum is stable below 2/3
 SCREEN = 1e-6  # a start that trails is dropped once a step promises less than this share of its objective
 PROMISING = 0.7  # a group left in the residual is tried if it weighs this share of the weakest column
@@ -44,7 +44,7 @@ def accelerated(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
     searching, n_iter = len(H) > 1, np.zeros(len(H), np.int64)
     for count in WARM_UP:
         _multiply(gram, H, n_iter, min(count, max_iter - 1 - n_iter[0]), 0.0)
-        H = _distinct(H)
+        H = H.compress(are_distinct(H, MET), axis=0)
     best = _descend(gram, H, int(n_iter[0]), max_iter, tol)
     for _ in range(H.shape[1] if searching else 0):  # a lone start keeps its columns
         exchanged = _exchange_weakest(gram, best[0], best[1])
@@ -104,19 +104,20 @@ def _best(H: Floats, objectives: Floats, n_iter: Labels, live: Labels) -> Soluti
     return H[best].copy(), max(float(objectives[best]), 0.0), int(n_iter[best]), best not in live
 
 
-def _distinct(H: Floats) -> Floats:
-    """Without the starts whose HHᵀ has met an earlier one's, since they would end where it does."""
+def are_distinct(H: Floats, share: float) -> NDArray[np.bool_]:
+    """Which starts have not met an earlier one, and so may end somewhere else.
+
+    Two have met if ‖AAᵀ − BBᵀ‖² = ‖AᵀA‖² + ‖BᵀB‖² − 2‖AᵀB‖² is at most this share of the weakest ‖hhᵀ‖².
+    """
     n_starts, k, n = H.shape
-    if n_starts == 1:
-        return H
-    overlaps, kept = np.empty((n_starts * k, n_starts * k)), np.ones(n_starts, np.bool_)
-    fill_overlaps(H.reshape(-1, n), overlaps)
-    _drop_met(overlaps.reshape(n_starts, k, n_starts, k), kept)
-    return H.compress(kept, axis=0)
+    kept, rows = np.ones(n_starts, np.bool_), H.reshape(-1, n)
+    if n_starts > 1:
+        _drop_met((rows @ rows.T).reshape(n_starts, k, n_starts, k), share, kept)
+    return kept
 
 
 @compiled
-def _drop_met(overlaps: Floats, kept: NDArray[np.bool_]) -> None:
+def _drop_met(overlaps: Floats, share: float, kept: NDArray[np.bool_]) -> None:
     n_starts, k = overlaps.shape[:2]
     for late in range(n_starts):
         weakest = np.inf
@@ -128,7 +129,7 @@ def _drop_met(overlaps: Floats, kept: NDArray[np.bool_]) -> None:
                 for j in range(k):
                     gap += overlaps[early, i, early, j] ** 2 + overlaps[late, i, late, j] ** 2
                     gap -= 2 * overlaps[early, i, late, j] ** 2
-            kept[late] &= gap > MET * weakest
+            kept[late] &= gap > share * weakest
 
 
 def _multiply(gram: Gram, H: Floats, n_iter: Labels, count: int, tol: float) -> Labels:
