@@ -15,7 +15,8 @@ from algorithms.fuzzifiers import FEATURES_AT_TWO, FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.cmeans import fuzzy_cmeans, noise_clustering
 from algorithms.fuzzy.prototypes import Prototypes, as_fit, reweigh, settle
 from algorithms.kernel_methods.gram import (
-    centroids_of,
+    Centroids,
+    expansion_of,
     feature_distances,
     feature_radius,
     gram_of,
@@ -95,12 +96,16 @@ def kernel_fuzzy_cmeans(
     g = as_fuzzifier(fuzzifier, FEATURES_AT_TWO / 2 * _dimension(points, kernel, n_clusters))
     noise = DELTA_IN_RADII * feature_radius(points, kernel, n_clusters) if delta == "auto" else delta
 
+    def centroids(weights: Floats) -> Centroids:
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        return Centroids(expansion_of(points, kernel, gram, shares), np.vecdot(shares, gram.times(shares)))
+
     def refit(weights: Floats) -> Prototypes:
         distances = _centroid_distances(gram.diagonal, weights, gram.times(weights))
         return Prototypes(
             distances,
             lambda: (centers_of(points, weights, kernel, preimage), None),
-            measure=lambda: centroids_of(points, kernel, gram, weights).squared_distances,
+            measure=lambda: centroids(weights).squared_distances,
         )
 
     def without_noise(members: Floats, centers: Floats) -> Floats:
