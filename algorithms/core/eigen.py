@@ -14,7 +14,7 @@ from algorithms.core.fit import Floats
 
 Ratio = Annotated[float, number("from 1 to 1e15", lambda v: 1 <= v <= 1e15)]
 
-ROUNDING = 1e-16  # of the largest diagonal entry
+ROUNDING = 1e-16  # of the trace
 
 
 @compiled
@@ -22,7 +22,7 @@ def diagonalise(matrix: Floats, values: Floats) -> None:
     """Replace a positive semi-definite matrix by its eigenvectors, one to a row, and write their values."""
     p, unit = len(matrix), 1e-300
     for f in range(p):
-        unit = max(unit, matrix[f, f])
+        unit += matrix[f, f]
     for f in range(p):
         for g in range(p):
             matrix[f, g] /= unit
@@ -43,8 +43,11 @@ def _tridiagonalise(A: Floats, diagonal: Floats, beside: Floats) -> None:
             square += A[i, g] ** 2
         length = math.copysign(math.sqrt(square), A[i, i - 1])
         diagonal[i], beside[i - 1] = A[i, i], -length
+        if square <= ROUNDING**2:  # as in most rows, when there are fewer points than features
+            A[i, :i], beside[i - 1] = 0.0, 0.0
+            continue
         A[i, i - 1] += length
-        scale = 1 / math.sqrt(length * A[i, i - 1]) if square > ROUNDING**4 else 0.0
+        scale = 1 / math.sqrt(length * A[i, i - 1])
         for g in range(i):
             A[i, g] *= scale
         overlap = 0.0
@@ -62,7 +65,7 @@ def _tridiagonalise(A: Floats, diagonal: Floats, beside: Floats) -> None:
                 A[f, g] -= v * diagonal[g] + w * A[i, g]
     diagonal[0], beside[p - 1] = A[0, 0], 0.0
     for i in range(p):  # multiply the reflections together
-        for f in range(i):
+        for f in range(i if i and A[i, i - 1] != 0 else 0):
             total = 0.0
             for g in range(i):
                 total += A[f, g] * A[i, g]
@@ -133,3 +136,11 @@ def bound_ratio(values: Floats, sizes: Floats, ratio: float, least: float) -> No
     for i in range(k):
         for f in range(p):
             values[i, f] = min(max(values[i, f], m), ratio * m)
+
+
+@compiled
+def bound_each(values: Floats, ratio: float, least: float) -> None:
+    """`bound_ratio` on each cluster alone, which limits the clusters' shapes and leaves their sizes free."""
+    size = np.ones(1)
+    for i in range(len(values)):
+        bound_ratio(values[i : i + 1], size, ratio, least)

@@ -70,7 +70,7 @@ def descend(
 def _maximise(
     mixture: Mixture, weights: Floats, sizes: Floats, columns: Floats, likelihood: Likelihood, move: bool
 ) -> None:
-    refit(mixture.ellipsoids, columns, weights, sizes, move)
+    refit(mixture.ellipsoids, columns, weights, sizes, np.zeros(len(columns)), likelihood.ratio == 1, move)
     bound_ratio(mixture.ellipsoids.variances, sizes, likelihood.ratio, likelihood.least_variance)
     total = 0.0
     for size in sizes:

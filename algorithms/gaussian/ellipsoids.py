@@ -35,10 +35,19 @@ class Ellipsoids(NamedTuple):
 
 
 @compiled
-def refit(ellipsoids: Ellipsoids, columns: Floats, weights: Floats, sizes: Floats, move: bool) -> None:
+def refit(
+    ellipsoids: Ellipsoids,
+    columns: Floats,
+    weights: Floats,
+    sizes: Floats,
+    ridge: Floats,
+    round_: bool,
+    move: bool,
+) -> None:
     """Write each weighted mean v, if ``move``, and the axes and variances of Σ weight·(x − v)(x − v)ᵀ/size.
 
-    A cluster with no weight is left as it was.
+    ``ridge`` is added to that matrix's diagonal. If the clusters will be made ``round_``, the rest of it is
+    not needed. A cluster with no weight is left as it was.
     """
     p, n = columns.shape
     rows, roots, block = np.empty(n, np.uint64), np.empty(n), np.empty((p, min(n, BLOCK)))
@@ -70,8 +79,10 @@ def refit(ellipsoids: Ellipsoids, columns: Floats, weights: Floats, sizes: Float
                 mean = center[f]
                 for r in range(len(own)):
                     block[f, r] = root[r] * (columns[f, own[r]] - mean)
-                add_products(block, block[f, : len(own)], scatter[f, : f + 1])
+                g = f if round_ else 0
+                add_products(block[g:], block[f, : len(own)], scatter[f, g : f + 1])
         for f in range(p):
+            scatter[f, f] += ridge[f]
             for g in range(f):
                 scatter[g, f] = scatter[f, g]
         diagonalise(scatter, ellipsoids.variances[i])
@@ -108,3 +119,22 @@ def mahalanobis(ellipsoids: Ellipsoids, columns: Floats, out: Floats) -> None:
                 store(sums, (j,), total)
             for j in range(len(own)):
                 own[j] = sums[j] if sums[j] < FARTHEST else FARTHEST
+
+
+@compiled
+def excess_distances(raw: Floats, variances: Floats, sizes: Floats) -> Floats:
+    """By what factor a cluster's new points lie farther out than χ² says, in squared Mahalanobis distance.
+
+    They do if the bound has narrowed the ``raw`` variances, or if the cluster was fitted to few points. The
+    mean for few points is known without a bound, and for a cluster that is really round. The lower holds.
+    """
+    k, p = raw.shape
+    excess = np.empty(k)
+    for i in range(k):
+        narrowed = spread = precision = 0.0
+        for f in range(p):
+            narrowed += raw[i, f] / variances[i, f] / p
+            spread, precision = spread + raw[i, f] / p, precision + 1 / variances[i, f] / p
+        if_unbounded = (sizes[i] + 1) / max(sizes[i] - p - 2, 1e-3)
+        excess[i] = max(1.0, narrowed, min(if_unbounded, spread * precision))
+    return excess

@@ -1,6 +1,7 @@
 """TCLUST, mixtures of t, and Gaussian mixtures with improper noise: three likelihoods under one search."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from algorithms.centroid.trimmed import count_kept
 from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked, needs_memory, number
-from algorithms.core.eigen import Ratio
+from algorithms.core.eigen import Ratio, bound_ratio
 from algorithms.core.fit import Floats
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.gaussian.likelihoods import NOISY, STUDENT, TRIMMED, Likelihood
+from algorithms.gaussian.limits import least_variance
+from algorithms.gaussian.noise import noise_density
 from algorithms.gaussian.result import MixtureFit, as_fit
-from algorithms.gaussian.scales import local_variance, noise_density
 from algorithms.gaussian.search import best_run
 
 Df = Annotated[float, number("from 0.01 to 1e6", lambda v: 0.01 <= v <= 1e6)] | Literal["auto"]
@@ -164,8 +166,8 @@ def rimle(
     X : (n_points, n_features) array
     n_clusters : int
     log_delta : float or "auto"
-        The natural logarithm of the noise's density δ. "auto" takes the density at the far edge of the
-        widest cluster of a pilot fit, so it follows the data's units.
+        The natural logarithm of the noise's density δ. "auto" reads it from the clusters and outliers of a
+        pilot fit, so it follows the data's units.
     ratio : float
         The largest eigenvalue of all covariances is at most this multiple of the smallest.
     max_noise : float
@@ -195,9 +197,10 @@ def rimle(
     """
     points, ratio, max_noise = as_points(X), float(ratio), float(max_noise)
     least = _least_variance(points, n_clusters, ratio)
-    level = (
-        noise_density(points, int(n_clusters), ratio, max_noise) if log_delta == "auto" else float(log_delta)
-    )
+    if isinstance(log_delta, str):
+        bound = partial(bound_ratio, ratio=ratio, least=least)
+        log_delta = noise_density(points, int(n_clusters), bound, np.zeros(points.shape[1]), max_noise)
+    level = float(log_delta)
     likelihood = Likelihood(NOISY, ratio, least, log_noise=np.full(len(points), level), max_noise=max_noise)
     run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)
     return as_fit(run, points, likelihood, level)
@@ -205,4 +208,4 @@ def rimle(
 
 def _least_variance(points: Floats, n_clusters: int, ratio: float) -> float:
     require_distinct(points, n_clusters)
-    return local_variance(points, n_clusters) / float(ratio)
+    return least_variance(points, int(n_clusters), float(ratio))

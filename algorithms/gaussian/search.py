@@ -15,7 +15,16 @@ from algorithms.core.threads import in_parallel
 from algorithms.gaussian.descent import descend
 from algorithms.gaussian.ellipsoids import Ellipsoids
 from algorithms.gaussian.likelihoods import TRIMMED, Likelihood, Mixture
-from algorithms.gaussian.starts import ANNEX, MOVE, THIN, round_partitions, shake, small_subsets
+from algorithms.gaussian.starts import (
+    ANNEX,
+    MOVE,
+    THIN,
+    distinct_partitions,
+    round_partitions,
+    shaken_partitions,
+    small_subsets,
+    whitened_partitions,
+)
 
 FIRST_STEPS = 3
 RANKING_STEPS, RANKING_TOL = 25, 1e-4
@@ -77,15 +86,12 @@ class Search:
     def from_seeds(self, seeds: Floats, init: Init, generator: np.random.Generator) -> Run:
         """The best run from starts of every kind, each kind in about the number of ``seeds``."""
         (n, p), count = self.X.shape, len(seeds)
-        best = self.best_of(_distinct(round_partitions(self.X, seeds), seeds))
+        best = self.best_of(distinct_partitions(self.X, seeds))
+        n_whitened, n_steps = count if p <= SOME_FEATURES else 2, FIRST_STEPS
         if self.likelihood.kind == TRIMMED and p <= FEW_FEATURES:  # hard labels have many more local optima
-            best = self.best_of(
-                self._whitened_partitions(best, init, 2 * count, generator), best, RANKING_STEPS
-            )
-        else:
-            best = self.best_of(
-                self._whitened_partitions(best, init, count if p <= SOME_FEATURES else 2, generator), best
-            )
+            n_whitened, n_steps = 2 * count, RANKING_STEPS
+        whitened = whitened_partitions(self.X, best.labels(), self.n_clusters, init, n_whitened, generator)
+        best = self.best_of(whitened, best, n_steps)
         if p <= FEW_FEATURES:
             best = self.best_of(small_subsets(n, self.n_clusters, p + 1, count, generator), best)
         return self.shaken(best, count if p <= SOME_FEATURES else count // 4, generator)
@@ -113,11 +119,9 @@ class Search:
         elif self.likelihood.kind == TRIMMED:  # hard labels stick more easily
             kinds, patience = [ANNEX, THIN, MOVE, ANNEX, THIN], PATIENCE
         while count and failures < patience:
-            labels, partitions = best.labels(), np.empty((count, n), np.int64)
-            for turn, (draws, out) in enumerate(
-                zip(generator.random((count, n + 3)), partitions, strict=True)
-            ):
-                shake(self.columns, labels, self.n_clusters, kinds[turn % len(kinds)], draws, out)
+            partitions = shaken_partitions(
+                self.columns, best.labels(), self.n_clusters, kinds, count, generator
+            )
             earlier, best = best.objective, self.best_of(partitions, best)
             failures = 0 if best.objective < earlier - WORTHWHILE * n else failures + 1
         return best
@@ -156,26 +160,6 @@ class Search:
         work = len(runs) * min(n_steps, 10) * self.n_clusters * self.X.size * (self.X.shape[1] + 20) / 4
         in_parallel(lambda run: self.advance(run, n_steps, tol), runs, work)
         return sorted(runs, key=lambda run: run.objective)
-
-    def _whitened_partitions(
-        self, run: Run, init: Init, count: int, generator: np.random.Generator
-    ) -> Labels:
-        """Round clusters after the fitted points are given equal spread in all directions.
-
-        Long clusters that lie side by side are cut across in the data's own distances, but not in these.
-        """
-        fitted = self.X[run.labels() >= 0]
-        middle = fitted.mean(axis=0)
-        variances, axes = np.linalg.eigh((fitted - middle).T @ (fitted - middle))
-        whitened = (self.X - middle) @ (axes / np.sqrt(variances + 1e-6 * variances[-1] + 1e-300))
-        seeds = starts(whitened, self.n_clusters, init, count, generator)
-        return _distinct(round_partitions(whitened, seeds), seeds)
-
-
-def _distinct(partitions: Labels, all_centers: Floats) -> Labels:
-    """One of each partition, known by its centres in any order."""
-    keys = np.sort(all_centers.sum(axis=2), axis=1)
-    return partitions[list({key.tobytes(): row for row, key in enumerate(keys)}.values())]
 
 
 @compiled

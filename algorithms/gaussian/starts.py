@@ -1,11 +1,13 @@
 """First partitions for methods with covariances, as labels in which -1 leaves a point out."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import assign_nearest, cluster_means, transposed
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.partition import cluster_sizes, record_changes, reseed_empty
+from algorithms.core.seeding import Init, starts
 from algorithms.core.selection import order_statistic
 
 THIN, ANNEX, MOVE = range(3)
@@ -35,6 +37,7 @@ def _settle(
     distances, own, previous = np.empty(n), np.empty(n), np.zeros(n, np.int64)
     for _ in range(n_steps):
         assign_nearest(columns, centers, labels, distances)
+        reseed_empty(labels, distances, cluster_sizes(labels, k))
         for i in range(1 if pooled else k):
             size = 0
             for j in range(n):
@@ -43,10 +46,45 @@ def _settle(
             limit = reach * order_statistic(own[:size], size // 2)
             for j in range(n):
                 labels[j] = -1 if (pooled or labels[j] == i) and distances[j] > limit else labels[j]
-        reseed_empty(labels, distances, cluster_sizes(labels, k))
         cluster_means(X, labels, centers)
         if record_changes(labels, previous) == 0:
             break
+
+
+def distinct_partitions(X: Floats, all_centers: Floats) -> Labels:
+    """One of each of the `round_partitions`, known by its centres in any order."""
+    partitions = round_partitions(X, all_centers)
+    keys = np.sort(all_centers.sum(axis=2), axis=1)
+    return partitions[list({key.tobytes(): row for row, key in enumerate(keys)}.values())]
+
+
+def whitened_partitions(
+    X: Floats, labels: Labels, n_clusters: int, init: Init, count: int, generator: np.random.Generator
+) -> Labels:
+    """Round partitions after the points with a label are given equal spread in all directions.
+
+    Long clusters that lie side by side are cut across in the data's own distances, but not in these.
+    """
+    fitted = X[labels >= 0]
+    middle = fitted.mean(axis=0)
+    variances, axes = np.linalg.eigh((fitted - middle).T @ (fitted - middle))
+    if not variances[-1] > 0:
+        return labels[None]
+    whitened = (X - middle) @ (axes / np.sqrt(variances / variances[-1] + 1e-6))
+    whitened = _stretch_grouped_axes(whitened, labels >= 0)
+    return distinct_partitions(whitened, starts(whitened, n_clusters, init, count, generator))
+
+
+def _stretch_grouped_axes(whitened: Floats, fitted: NDArray[np.bool_]) -> Floats:
+    """Divide each axis by its kurtosis less 1: that is 2 along a Gaussian, and near 0 across a few groups.
+
+    The axes are those of the fourth moments (invariant coordinates: Tyler, Critchley, Dümbgen and Oja, 2009).
+    """
+    unit = whitened[fitted] / np.abs(whitened[fitted]).max()
+    axes = np.linalg.eigh((unit.T * np.vecdot(unit, unit)) @ unit).eigenvectors
+    squares = (unit @ axes) ** 2
+    kurtosis = len(unit) * np.vecdot(squares.T, squares.T) / (squares.sum(axis=0) ** 2 + 1e-300)
+    return np.asarray(whitened @ (axes / np.clip(kurtosis - 1, 0.2, 2)))
 
 
 def small_subsets(n: int, n_clusters: int, size: int, count: int, generator: np.random.Generator) -> Labels:
@@ -57,8 +95,23 @@ def small_subsets(n: int, n_clusters: int, size: int, count: int, generator: np.
     return partitions
 
 
+def shaken_partitions(
+    columns: Floats,
+    labels: Labels,
+    n_clusters: int,
+    kinds: list[int],
+    count: int,
+    generator: np.random.Generator,
+) -> Labels:
+    """(count, n): partitions near ``labels``, by each of the ``kinds`` of shake in turn."""
+    partitions = np.empty((count, len(labels)), np.int64)
+    for turn, draws in enumerate(generator.random((count, len(labels) + 2))):
+        _shake(columns, labels, n_clusters, kinds[turn % len(kinds)], draws, partitions[turn])
+    return partitions
+
+
 @compiled
-def shake(columns: Floats, labels: Labels, n_clusters: int, kind: int, draws: Floats, out: Labels) -> None:
+def _shake(columns: Floats, labels: Labels, n_clusters: int, kind: int, draws: Floats, out: Labels) -> None:
     """Write a partition near ``labels``, from n + 2 uniform ``draws``.
 
     THIN keeps a random part of each cluster, which frees the points at its edge. ANNEX gives a ball around a
