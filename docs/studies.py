@@ -5,6 +5,8 @@
 A table stands between ``<!-- name -->`` and ``<!-- end -->``, and comes from the function of that name here.
 """
 
+import itertools
+import math
 import re
 from functools import cache
 from pathlib import Path
@@ -12,9 +14,13 @@ from pathlib import Path
 import numpy as np
 
 import sweep
+from algorithms import noise_clustering
+from algorithms.core.noise import auto_delta
+from sweep.experiment.data import contamination, datasets
 
 DOCS = Path(__file__).parent
 DATASETS, KERNEL_METHODS = ("iris", "gaussians"), ("kernel_kmeans", "symnmf")
+FUZZIFIERS = ("power", "polynomial", "exponential")
 SCALED = {"dataset": list(DATASETS), "scale": "minmax"}
 OWN = {
     "raw_iris": {
@@ -30,21 +36,12 @@ OWN = {
         "sigma": {"log2": [-3, 1]},
         "solver": ["accelerated", "multiplicative"],
     },
-    "seeding": {
-        "dataset": "iris",
-        "scale": "minmax",
-        "algorithm": "noise_clustering",
-        "contamination": "point",
-        "distance": 1e6,
-        "epsilon": [0.005, 0.05, 0.1, 0.2, 0.3],
-        "init": ["robust", "kmeans++"],
-    },
 }
 
 
 @cache
 def cubes(name):
-    config = {"grid": OWN[name] | {"repeat": 10}} if name in OWN else name
+    config = {"score": "bias", "grid": OWN[name] | {"repeat": 10}} if name in OWN else name
     return sweep.run(config, f"runs/{name}.zarr")
 
 
@@ -131,54 +128,80 @@ def one_outlier():
     yield ["method", "fuzzifier", "no outlier", "at 1 radius", "at 10²", "at 10⁴", "at 10⁶", "breaks at ε"]
     for algorithm in ("kmeans", "fuzzy_cmeans", "noise_clustering", "noise_mean_delta"):
         whole = cube("fuzzifier_breakdown", algorithm)
-        for fuzzifier in ("power", "polynomial", "exponential") if "fuzzifier" in whole else ("",):
+        for fuzzifier in FUZZIFIERS if "fuzzifier" in whole else ("",):
             one = whole.sel(fuzzifier=fuzzifier) if fuzzifier else whole
             biases = [one.bias.sel(epsilon=0), *(one.bias.sel(epsilon=0.005, distance=d) for d in distances)]
-            broken = sweep.breakdown(one.sel(distance=1e6)).epsilon.item()
-            yield [f"`{algorithm}`", fuzzifier, *map(size, biases), f"{broken:g}"]
+            yield [f"`{algorithm}`", fuzzifier, *map(size, biases), breaking_share(one.sel(distance=1e6))]
+
+
+def least_breaking_count(X, distance, seed, **options):
+    """The fewest outliers at one place that noise clustering gives a centre."""
+    for count in itertools.count(1):
+        mass = contamination.point(X, count, distance=distance, rng=seed)
+        if noise_clustering(np.vstack([X, mass]), 3, rng=seed, **options).labels[-1] >= 0:
+            return count
 
 
 def point_mass():
-    epsilons = [0.005, 0.05, 0.1, 0.2, 0.3]
-    yield ["outliers at", "`init`", *(f"ε = {epsilon}" for epsilon in epsilons)]
-    near = cube("fuzzifier_breakdown", "noise_clustering").bias.sel(fuzzifier="power", distance=10)
-    yield ["10 radii", "robust", *(size(near.sel(epsilon=epsilon)) for epsilon in epsilons)]
-    for init in ("robust", "kmeans++"):
-        far = cube("seeding", "noise_clustering").bias.sel(init=init)
-        yield ["10⁶ radii", init, *(size(far.sel(epsilon=epsilon)) for epsilon in epsilons)]
+    yield ["dataset", "fuzzifier", "by the formula", "at 5 radii", "at 10⁶ radii"]
+    for name in ("iris", "wine"):
+        X = datasets.BUILT_IN[name]().X
+        X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
+        for fuzzifier in FUZZIFIERS:
+            options = {"delta": auto_delta(X, 3), "fuzzifier": fuzzifier}
+            two, three = (noise_clustering(X, k, rng=0, **options).objective for k in (2, 3))
+            row = [name, fuzzifier, str(math.floor((two - three) / options["delta"] ** 2) + 1)]
+            for distance in (5, 1e6):
+                counts = [least_breaking_count(X, distance, seed, **options) for seed in range(10)]
+                row.append(" to ".join(map(str, sorted({min(counts), max(counts)}))))
+            yield row
+
+
+def regressions():
+    whole = cube("robust_regression", "m_regression")
+    for loss in ("least_squares", "huber", "bisquare", "welsch"):
+        yield f"`{loss}`", whole.sel(loss=loss, fuzzifier="power")
+    for fuzzifier in ("power", "polynomial"):
+        yield f"`noise`, {fuzzifier}", whole.sel(loss="noise", fuzzifier=fuzzifier)
+    for algorithm in ("lts_regression", "mm_regression"):
+        yield f"`{algorithm}`", cube("robust_regression", algorithm)
+
+
+def breaking_share(cube):
+    epsilon = sweep.breakdown(cube).epsilon.item()
+    return f"{epsilon:g}" if math.isfinite(epsilon) else "never"
 
 
 def regression():
-    whole = cube("robust_regression", "m_regression")
     yield [
-        "loss",
+        "loss or method",
         "bias, clean",
         "bias, vertical, ε = 0.2",
         "breaks at ε: vertical",
         "leverage at 10",
         "at 10⁴",
     ]
-    plain = [(loss, "power") for loss in ("least_squares", "huber", "bisquare", "welsch", "noise")]
-    for loss, fuzzifier in [*plain, ("noise", "polynomial")]:
-        one = whole.sel(loss=loss, fuzzifier=fuzzifier)
-        bias, broken = one.bias.sel(contamination="vertical", distance=1e4), sweep.breakdown(one).epsilon
-        cases = (("vertical", 1e4), ("leverage", 10), ("leverage", 1e4))
+    cases = (("vertical", 1e4), ("leverage", 10), ("leverage", 1e4))
+    for name, one in regressions():
+        bias = one.bias.sel(contamination="vertical", distance=1e4)
         yield [
-            f"`{loss}`" + f", {fuzzifier}" * (loss == "noise"),
+            name,
             *(estimate(bias.sel(epsilon=epsilon)) for epsilon in (0, 0.2)),
-            *(f"{broken.sel(contamination=c, distance=d).item():g}" for c, d in cases),
+            *(breaking_share(one.sel(contamination=c, distance=d)) for c, d in cases),
         ]
 
 
 def ranking():
-    tuned = sweep.tune(cubes("robust_baselines")).squeeze()
+    tuned = sweep.tune(cubes("robust_baselines"), "bias").squeeze()
     yield ["method", *(f"{dataset}: {what}" for dataset in DATASETS for what in ("bias", "best setting"))]
     for algorithm in tuned.sortby(tuned["mean"].mean("dataset")).algorithm.values:
         row = [f"`{algorithm}`"]
         for dataset in DATASETS:
             one = tuned.sel(algorithm=algorithm, dataset=dataset)
-            mark = "**" * bool(one.place == 1 or one.tied)
-            setting = one.setting.item().replace("kernel=gaussian, ", "") + " †" * bool(one.edge.item())
+            mark = "**" if one.place == 1 or one.tied else ""
+            setting = one.setting.item().replace("kernel=gaussian, ", "")
+            if one.edge.item():
+                setting += " †"
             row += [f"{mark}{one['mean'].item():.3f} ± {one.se.item():.3f}{mark}", setting]
         yield row
 
@@ -211,6 +234,7 @@ def figures():
 
 if __name__ == "__main__":
     for page in (DOCS / f"{name}.md" for name in ("paper", "slides", "ranking")):
-        page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", table, page.read_text(), flags=re.S))
+        text = page.read_text(encoding="utf-8")
+        page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", table, text, flags=re.S), encoding="utf-8")
     for name, figure in figures():
         sweep.plot.save(figure, DOCS / "images" / f"{name}.png")
