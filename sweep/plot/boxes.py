@@ -177,5 +177,5 @@ def face(look: Look) -> tuple[float, float, float, float]:
 
 
 def swatch(look: Look) -> Look:
-    colours = {"color": look["color"], "markerfacecolor": face(look)}
+    colours = {"color": look["color"], "markeredgecolor": look["color"], "markerfacecolor": face(look)}
     return colours | {"marker": "s", "markersize": 7, "linestyle": ""}
