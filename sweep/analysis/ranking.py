@@ -89,22 +89,23 @@ def tune_over(
     included: xr.DataArray,
     *,
     beside: Sequence[str] = (),
+    bias_cells: xr.DataArray | None = None,
     maximise: bool | None = None,
     level: float = 0.95,
 ) -> xr.Dataset:
-    """``tune`` by the mean over the axes ``over`` where ``included``. It reports ``beside`` too."""
+    """``tune`` by the mean over the axes ``over`` where ``included``.
+
+    It also reports the variables ``beside``, and the bias, whose mean may keep to ``bias_cells``.
+    """
     for name in beside:
         check_variable(methods, name)
     has_bias = any("bias" in cube for cube in methods.values())
     names = list(dict.fromkeys([*scores.values(), *beside, *(["bias"] if has_bias else [])]))
     more_is_better = {name: is_maximised(methods, name) if maximise is None else maximise for name in names}
-    goal = Goal(
-        names,
-        along_datasets(methods, {dataset: names.index(name) for dataset, name in scores.items()}),
-        along_datasets(
-            methods, {dataset: -1 if more_is_better[name] else 1 for dataset, name in scores.items()}
-        ),
-    )
+    positions = {dataset: names.index(name) for dataset, name in scores.items()}
+    signs = {dataset: -1 if more_is_better[name] else 1 for dataset, name in scores.items()}
+    bias_cells = xr.DataArray(True) if bias_cells is None else bias_cells
+    goal = Goal(names, along_datasets(methods, positions), along_datasets(methods, signs), bias_cells)
     chosen = side_by_side({label: choose_settings(c, goal, over, included) for label, c in methods.items()})
     arrays = [chosen[name] for name in ("held_out", "status", "choice_variance")]
     summary = reduce_blocks(partial(summarise_scores, level=level), arrays, ["repeat"])

@@ -25,6 +25,7 @@ class Goal:
     names: list[str]
     score: xr.DataArray  # for each dataset, its score's position in ``names``
     sign: xr.DataArray  # for each dataset, -1 if more is better and otherwise 1
+    bias_cells: xr.DataArray  # those that the mean of the bias covers, of the ones that the score's does
 
 
 def choose_settings(cube: xr.Dataset, goal: Goal, over: Sequence[str], included: xr.DataArray) -> xr.Dataset:
@@ -34,8 +35,10 @@ def choose_settings(cube: xr.Dataset, goal: Goal, over: Sequence[str], included:
     capped = [is_searched(cube) and name == "breakdown" for name in goal.names]
     if over:
         included = on_axes_of(cube, included, False) & distinct(cube, [a for a in over if a in cube.dims])
+        for_bias = included & on_axes_of(cube, goal.bias_cells, False)
+        masks = [for_bias if name in ("bias", "unbounded") else included for name in goal.names]
         pool = partial(average, n_axes=len(over), capped=capped)
-        averaged = reduce_blocks(pool, [status, included, *arrays], over)
+        averaged = reduce_blocks(pool, [status, included, *arrays, *masks], over)
         status, *arrays = averaged.data_vars.values()
     validate = partial(
         cross_validate,
@@ -57,19 +60,22 @@ def on_axes_of(cube: xr.Dataset, values: xr.DataArray, missing: object) -> xr.Da
 
 
 def average(
-    status: Array, included: Array, *values: Array, n_axes: int, capped: list[bool]
+    status: Array, included: Array, *arrays: Array, n_axes: int, capped: list[bool]
 ) -> dict[str, Array]:
-    """Means along the last ``n_axes``; but of breakdown points, which are ``capped``, the least."""
+    """Means along the last ``n_axes``; but of breakdown points, which are ``capped``, the least.
+
+    ``arrays`` are the variables, and then a mask for each of the cells that count.
+    """
     axes = tuple(range(-n_axes, 0))
-    included = np.broadcast_to(included, np.broadcast_shapes(included.shape, status.shape))
-    n_included = included.sum(axes)
     joint = joint_status(np.where(included, status, np.int8(DONE)), axes)
-    result = {"status": np.where(n_included > 0, joint, np.int8(PENDING))}
-    for index, (array, is_point) in enumerate(zip(values, capped, strict=True)):
+    result = {"status": np.where(included.any(axes), joint, np.int8(PENDING))}
+    variables, masks = arrays[: len(capped)], arrays[len(capped) :]
+    for index, (variable, mask, is_point) in enumerate(zip(variables, masks, capped, strict=True)):
+        values, counted = np.broadcast_arrays(variable, mask)
         if is_point:
-            result[f"value {index}"] = np.where(included, array, np.inf).min(axes)
+            result[f"value {index}"] = np.where(counted, values, np.inf).min(axes)
         else:
-            result[f"value {index}"] = np.where(included, array, 0).sum(axes) / n_included
+            result[f"value {index}"] = np.where(counted, values, 0).sum(axes) / counted.sum(axes)
     return result
 
 

@@ -67,7 +67,11 @@ def export(
             if are_functions:
                 tables = [function_table(methods, by)]
             elif table:
-                tables = [min(layouts(scenario_table(methods, variable, by=by)), key=latex.n_lines)]
+                across, down = layouts(scenario_table(methods, variable, by=by))
+                is_narrow = (
+                    latex.is_narrow(across) if suffix == ".tex" else len(across.cells) > len(down.cells)
+                )
+                tables = [across if is_narrow else down]  # so a scenario's methods always stand together
             else:
                 rankings = Rankings(methods, by, store)
                 tables = ranking_by_case(rankings) if suffix == ".tex" else [ranking_in_one(rankings)]
@@ -121,34 +125,37 @@ def ranking_by_case(rankings: Rankings) -> list[TextTable]:
     keys, tables = rankings.by_case.attrs["keys"], []
     footnotes: dict[str, int] = {}
     for rows in wording.grouped(rankings.by_case, keys).values():
-        cells, score = [], f"mean {rows[0]['score']} ± s.e."
-        for row in rows:
-            remarks = wording.notes(row)
-            if far := wording.far_outliers(row):
-                remarks.append(f"far outliers: {far}")
-            if wording.cause(row):
-                remarks.append(f"least breakdown with {wording.cause(row)}")
-            numbers = sorted(footnotes.setdefault(remark, len(footnotes) + 1) for remark in remarks)
-            cells.append(
-                {
-                    "method": row["algorithm"],
-                    "best setting": row["setting"],
-                    score: wording.score(row, error=True),
-                    **wording.bias_beside(row),
-                    "breakdown ε here": wording.breakdown_point(row, "")
-                    if rankings.has_contaminations
-                    else "",
-                    "least breakdown ε": wording.breakdown_point(row),
-                    "notes": ", ".join(map(str, numbers)),
-                }
-            )
+        marks = {}
+        for index, row in enumerate(rows):
+            numbers = sorted(footnotes.setdefault(remark, len(footnotes) + 1) for remark in remarks(row))
+            marks[index] = ",".join(map(str, numbers))
         title = wording.case_title(rows[0], keys)
         if span := averaged_span(rows[0]):
             title += f"; mean over ε = {span}"
-        bold = frozenset((index, score) for index, row in enumerate(rows) if row["place"] == 1)
-        tables.append(TextTable(wording.text_cells(cells), title, bold))
-    notes = [*(f"{number}: {remark}" for remark, number in footnotes.items()), *closing_notes(rankings)]
+        cells = wording.text_cells([narrow_row(row, rankings.has_contaminations) for row in rows])
+        bold = frozenset((at, f"mean {row['score']}") for at, row in enumerate(rows) if row["place"] == 1)
+        tables.append(TextTable(cells, title, bold, n_keys=1, marks=marks))
+    notes = [
+        "Each mean has its standard error, and the best is bold.",
+        *(f"{number}: {remark}" for remark, number in footnotes.items()),
+        *closing_notes(rankings),
+    ]
     return [*tables[:-1], replace(tables[-1], notes=notes)]
+
+
+def narrow_row(row: Row, own_case: bool) -> dict[str, str]:
+    least = wording.breakdown_point(row)
+    cells = {"method": row["algorithm"], "best setting": row["setting"]}
+    cells |= {f"mean {row['score']}": wording.score(row, error=True), **wording.bias_beside(row)}
+    if own_case:
+        return cells | {"breakdown ε here (least)": f"{wording.breakdown_point(row, '')} ({least})"}
+    return cells | {"least breakdown ε": least}
+
+
+def remarks(row: Row) -> list[str]:
+    far, cause = wording.far_outliers(row), wording.cause(row)
+    more = {f"far outliers: {far}": far, f"least breakdown point caused by: {cause}": cause}
+    return wording.notes(row) + wording.those_that_hold(more)
 
 
 def as_markdown(table: TextTable) -> str:

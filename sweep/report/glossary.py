@@ -33,6 +33,7 @@ STABILITY = (
     "How well the clusters at the largest share of outliers match the method's own with none added (mean "
     "Jaccard index). 1 is unchanged. A fit can be stable and wrong."
 )
+FAR_BIAS = "Where outliers lie far away, the mean bias stops at the last ε that some method withstands."
 OUTLIERS = (
     "Points added to the data until they are a share ε of it. The contamination says where they lie: "
     "“uniform” ones fill the data's bounding box, and “worst” ones are found by a search for the most harm."
@@ -76,6 +77,8 @@ def number_lines(rankings: Rankings, has_mean_ranks: bool) -> dict[str, str]:
         lines[name] = VARIABLES.get(name, f"The store's variable {name}. {direction} is better.")
     truths = [TRUTHS[truth] for truth in dict.fromkeys(rankings.truths.values()) if truth in TRUTHS]
     lines["bias"] += f" The truth is {', or '.join(truths)}."
+    if rankings.bias_stops_early():
+        lines["bias"] += f" {FAR_BIAS}"
     if "cohesion" in lines:
         lines["stability"] = STABILITY
     lines |= {"outliers, ε": OUTLIERS, "mean": MEAN, "within noise": NOISE, "least breakdown ε": BREAKDOWN}

@@ -137,6 +137,10 @@ class Rankings:
             pooled: met_by_all(self.methods, averaged_axes(self.methods, pooled)) for pooled in (True, False)
         }
 
+    def bias_stops_early(self) -> bool:
+        """Whether far outliers break every method at some ε, which the mean of the bias then leaves out."""
+        return bool((self._met[True] & ~self.included(dict.fromkeys(self.scores, "bias"), True)).any())
+
     def left_out(self) -> list[float]:
         """The values of ε that some mean lacks because not every method was run there."""
         met = self._met[True]
@@ -147,7 +151,8 @@ class Rankings:
 
     def tune(self, scores: dict[str, str], pooled: bool) -> xr.Dataset:
         over = averaged_axes(self.methods, pooled)
-        return tune_over(self.methods, scores, over, self.included(scores, pooled), beside=self.beside)
+        included, for_bias = (self.included(each, pooled) for each in (scores, dict.fromkeys(scores, "bias")))
+        return tune_over(self.methods, scores, over, included, beside=self.beside, bias_cells=for_bias)
 
     def table(self, tuned: xr.Dataset, included: xr.DataArray | None = None) -> pd.DataFrame:
         """``tuned`` as rows, with what each method does at its setting. ``included`` made its mean."""

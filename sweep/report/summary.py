@@ -8,6 +8,7 @@ from sweep.analysis.cubes import Cubes, by_algorithm, is_function
 from sweep.report import wording
 from sweep.report.answers import answers
 from sweep.report.functions import function_table
+from sweep.report.glossary import FAR_BIAS
 from sweep.report.overall import FEW_SCENARIOS, leading_answers, mild_outliers, rank_rows, weakness
 from sweep.report.rankings import Rankings
 from sweep.report.wording import Row
@@ -51,6 +52,7 @@ def summary(cubes: Cubes, by: str | None = None, store: Cubes | None = None) -> 
         "The mean is over all the contaminations, and the score at one ε is under the worst of them.": (
             rankings.has_contaminations and not rankings.is_searched
         ),
+        FAR_BIAS: rankings.bias_stops_early(),
         "The mean is held out, so it is worse where the best setting varies between repeats.": any(
             map(wording.is_unsteady, rows)
         ),

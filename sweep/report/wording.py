@@ -17,13 +17,14 @@ RANGES = {"bias": (0, math.inf), "ari": (-1, 1), "cohesion": (-1, 1), "breakdown
 
 @dataclass(frozen=True)
 class TextTable:
-    """``bold`` holds (row, column name) pairs. Each part of a wide table repeats the first ``n_keys``."""
+    """A table of text, for any format."""
 
     cells: pd.DataFrame
     title: str = ""
-    bold: frozenset[tuple[int, str]] = frozenset()
-    n_keys: int = 0
+    bold: frozenset[tuple[int, str]] = frozenset()  # rows with the names of columns
+    n_keys: int = 0  # the columns that each part of a wide table repeats
     notes: list[str] = field(default_factory=list)
+    marks: dict[int, str] = field(default_factory=dict)  # by row, the numbers of its footnotes
 
 
 def number(value: float, variable: str = "") -> str:
@@ -121,7 +122,7 @@ def cause(row: Row) -> str:
     """The contamination that gives the least breakdown point."""
     if not math.isfinite(row["least_breakdown"]):
         return ""
-    return str(row["least_cause"]) if row["least_breakdown"] else "no outliers"
+    return str(row["least_cause"]) if row["least_breakdown"] else "clean data"
 
 
 def far_outliers(row: Row) -> str:

@@ -47,12 +47,21 @@ def cube(algorithm, bias, *, samples=None, settings=None, applies=None, repeat=1
         "kind": kind,
         "sample_axes": list(samples),
         "setting_axes": list(settings or {}),
-        "applies": json.dumps(applies or {}),
+        "applies": json.dumps(_epsilon_rules(samples) | (applies or {})),
         "features": json.dumps({name: ["x", "y"] for name in samples["dataset"]}),
         "errors": "{}",
     }
     result = xr.Dataset(variables | _samples(grid, list(samples)[:-1], added), attrs=attrs)
     return result.assign_coords(truth=("dataset", ["generator"] * grid.sizes["dataset"]))
+
+
+def _epsilon_rules(samples):
+    """Without outliers, every contamination is the same."""
+    with_outliers = {"epsilon": [value for value in samples["epsilon"].tolist() if value > 0]}
+    if "contamination" not in samples:
+        return {axis: with_outliers for axis in ("spread", "distance") if axis in samples}
+    placed = {"distance": {"contamination": list(samples["contamination"])}} if "distance" in samples else {}
+    return {"contamination": with_outliers} | placed
 
 
 def _clustering(bias):
@@ -108,6 +117,23 @@ def failed(cube, where, message="ValueError: no luck"):
     result["error"] = result.error.where(result.status != 2, 7)
     example = {"message": message, "traceback": f"Traceback (most recent call last):\n{message}", "cell": {}}
     return result.assign_attrs(errors=json.dumps({"7": example}))
+
+
+def with_truth(cube, *truths):
+    """The cube with these kinds of truth for its datasets."""
+    return cube.assign_coords(truth=("dataset", list(truths)))
+
+
+def searched(algorithm, point, **options):
+    """A cube of ``epsilon = "search"``. ``point`` maps the coordinates to each cell's breakdown point."""
+    whole = cube(algorithm, lambda c: 2, **options).isel(epsilon=0, drop=True)
+    points = 0 * whole.bias + point(whole)
+    share = np.minimum(points, 0.5)
+    found = whole.assign(
+        breakdown=points, clean_bias=whole.bias / 10, n_outliers=np.round(N_CLEAN * share / (1 - share))
+    )
+    axes = [axis for axis in whole.sample_axes if axis != "epsilon"]
+    return found.assign_attrs(sample_axes=axes, applies="{}")
 
 
 def tree(*cubes):
