@@ -18,6 +18,7 @@ ROUNDING = 1e-15  # of a residual, relative to the terms that it sums
 ALIASED = 1e-12  # a column is a combination of the earlier ones if less than this share of its norm is new
 WELL_POSED = 1e-8  # the normal equations serve while this share of each column's squared norm is new
 MANY = 24  # coefficients, from which BLAS multiplies faster than plain loops
+PANEL = 64
 BLOCK = 512  # rows whose products are summed while they are in the cache
 
 
@@ -116,10 +117,11 @@ def _normal_equations_by_blas(columns: Floats, residuals: Floats, weights: Float
             for j in range(size):
                 plain[f, j] = value = columns[f, first + np.uint64(j)]
                 weighted[f, j] = weights[first + np.uint64(j)] * value
-        products = np.dot(weighted, plain.T)
-        for f in range(q):
-            for other in range(q + 1):
-                system[f, other] += products[f, other]
+        for top in range(0, q, PANEL):  # panels of rows, to leave out most of the lower triangle
+            products = np.dot(weighted[top : top + PANEL], plain[top:].T)
+            for f in range(len(products)):
+                for other in range(q + 1 - top):
+                    system[top + f, np.uint64(top + other)] += products[f, other]
     return system
 
 

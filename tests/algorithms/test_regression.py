@@ -178,3 +178,13 @@ def test_the_scale_estimates_the_standard_deviation_of_gaussian_errors(method):
 def test_bad_settings_are_refused_with_the_cause(method, options, message):
     with pytest.raises(ValueError, match=message):
         method(*linear_data(0)[:2], rng=0, **options)
+
+
+@pytest.mark.parametrize("n_features", [3, 30, 150])
+def test_least_squares_is_numpys_at_any_width(n_features):
+    X, y, _ = linear_data(8, 1100, n_features)
+    fit = m_regression(X, y, loss="least_squares")
+    assert fit.n_iter <= 2
+    np.testing.assert_allclose(
+        fit.coef, np.linalg.lstsq(np.column_stack([np.ones(1100), X]), y)[0], rtol=1e-11
+    )
