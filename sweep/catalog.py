@@ -14,7 +14,7 @@ REVISIONS: dict[str, int] = {}
 
 _MODULES = {
     "dataset": "sweep.experiment.data.datasets",
-    "contamination": "sweep.experiment.data.contamination",
+    "contamination": "sweep.experiment.searches.keys",
     "kernel": "algorithms.kernels",
     "fuzzifier": "algorithms.fuzzifiers",
     "loss": "algorithms.losses",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from algorithms.core.fit import Fit, RegressionFit
@@ -24,7 +25,9 @@ from sweep.errors import SweepError, suggestion
 from sweep.experiment.data.sample import Sample
 from sweep.experiment.methods import make_method
 from sweep.experiment.roles import find_function
-from sweep.experiment.samples import make_dataset, make_sample, seed_of
+from sweep.experiment.samples import given_truth, make_dataset, make_sample, seed_of
+from sweep.experiment.searches.keys import BREAKDOWN_SEARCH
+from sweep.experiment.searching import SearchedCell, search_at
 from sweep.experiment.trials import RobustnessTrials
 from sweep.loading import open_store
 
@@ -54,6 +57,7 @@ def replay(
 ) -> tuple[Sample, Fit | RegressionFit]:
     """The sample and the fit of one cell.
 
+    A searched cell gets the outliers that were found, or is searched again if it is not done.
     This loads and runs the functions that the store names, so replay only stores that you trust.
 
     Parameters
@@ -78,8 +82,23 @@ def replay(
     cell = load_cell(store, algorithm, coords, config)
     study, at = cell.study, cell.at
     with cell.as_in_a_sweep():
-        sample = make_sample(study, make_dataset(study, at), at)
+        dataset = make_dataset(study, at)
+        if search := search_at(study, at):
+            searched = SearchedCell(study, cell.layout, at, search, dataset, given_truth(dataset))
+            return searched.replay(_stored_findings(store, cell))
+        sample = make_sample(study, dataset, at)
         return sample, make_method(study, cell.layout, at).fit(sample, seed_of(study, "fit", at))
+
+
+def _stored_findings(location: Location, cell: StoredCell) -> dict[str, Any]:
+    layout = cell.layout
+    index = [layout.axes[dim].index(cell.at[dim]) for dim in layout.dims]
+    position = np.ravel_multi_index(index, layout.shape(layout.dims))
+    names = layout.outputs.variables.keys() & {"status", "breakdown", "worst_model", "outliers"}
+    columns = (
+        open_store(location).read().cubes[layout.algorithm].cells.read_cells(np.array([position]), names)
+    )
+    return {name: column[0] for name, column in columns.items()}
 
 
 def load_cell(
@@ -129,7 +148,7 @@ def _cell(layout: Layout, coords: Mapping[str, Any]) -> tuple[dict[str, Value], 
     if open_dims := [dim for dim in layout.dims if dim in used - {*coords} and len(layout.axes[dim]) > 1]:
         raise SweepError(f"Say which cell of {layout.algorithm}: give {', '.join(open_dims)}.")
     at = {dim: layout.axes[dim][index[dim]] for dim in index}
-    return at, [key for key in keys if key not in layout.sample_roots]
+    return at, [key for key in keys if key not in (*layout.sample_roots, BREAKDOWN_SEARCH)]
 
 
 def _find(layout: Layout, key: str, home: Path) -> Function:

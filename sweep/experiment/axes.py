@@ -1,5 +1,7 @@
 """The order and the labels of a cube's axes."""
 
+from dataclasses import replace
+
 from sweep.catalog import COMPONENTS
 from sweep.engine.grid.layout import SAMPLE, Coordinate, Roles
 
@@ -13,6 +15,8 @@ CUBE_ROLES = Roles(
     ),  # kernels vary slowest, so fits that share a Gram matrix are neighbours
     inner_axes=("epsilon", "repeat"),
 )
+# With epsilon = "search", the search is a function of the sample, and its tolerance may be an axis.
+SEARCHED_ROLES = replace(CUBE_ROLES, sample=(*CUBE_ROLES.sample, "epsilon"), inner_axes=("repeat",))
 LONG_NAMES = {"epsilon": "contamination ε"}
 
 

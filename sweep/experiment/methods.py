@@ -16,6 +16,7 @@ from sweep.engine.grid.study import Coordinates, Study
 from sweep.experiment.data.sample import Sample
 from sweep.experiment.returns import as_fit, as_regression_fit
 from sweep.experiment.roles import ESTIMATOR, FACTORY
+from sweep.experiment.samples import with_epsilon
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def make_method(study: Study, layout: Layout, at: Coordinates) -> Method:
 
 
 def _arguments(study: Study, layout: Layout, key: str, at: Coordinates) -> dict[str, Any]:
-    node, given = layout.nodes[key], study.given(layout, key, at)
+    node, given = layout.nodes[key], with_epsilon(study.given(layout, key, at), at)
     arguments = study.functions[key].arguments(given)
     for role in node.takes:
         child = f"{role}.{text(given.get(role, node.defaults.get(role)))}"

@@ -21,6 +21,8 @@ from sweep.experiment.measures.table_rows import TABLE_PREVIEWS, table_facts
 from sweep.experiment.measuring import traits_of, traits_of_cube
 from sweep.experiment.roles import ESTIMATOR, REGRESSION
 from sweep.experiment.samples import raw_dataset
+from sweep.experiment.searches import findings
+from sweep.experiment.searching import searches_anything, searches_breakdown
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class DatasetFacts:
 
 def probe_datasets(study: Study) -> Iterator[DatasetFacts]:
     layout = study.layouts[0]
-    largest_epsilon = float(layout.axes["epsilon"][-1])
+    largest_epsilon = float(layout.axes.get("epsilon", [0])[-1])  # a search previews the clean points
     for label in layout.axes["dataset"]:
         key = f"dataset.{text(label)}"
         swept, source = layout.nodes[key].swept, layout.nodes[key].source
@@ -95,6 +97,12 @@ def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts]) -> Lay
         measures[name] = MeasureVersion("built-in, forced" if is_forced else "built-in", measure.revision)
         if measure.needs in traits:
             variables |= {output: replace(each, measure=name) for output, each in measure.variables.items()}
+    attributes: dict[str, Any] = {}
+    if searches_anything(study):
+        variables |= findings.OF_ANY_SEARCH
+        attributes["worst_models"] = list(findings.MODELS)
+    if searches_breakdown(layout):
+        variables |= findings.OF_A_BREAKDOWN_SEARCH
     used = {dim for variable in variables.values() for dim in variable.dims}
     sizes = {dim: size for dim, size in _sizes(layout, kind, facts).items() if dim in used}
     metrics = {key: _version(node) for key, node in layout.nodes.items() if key.startswith("metric.")}
@@ -105,7 +113,8 @@ def with_outputs(study: Study, layout: Layout, facts: list[DatasetFacts]) -> Lay
         measures=measures | metrics,
         coordinates=truth_coordinate({each.label: each.truth for each in facts}),
         long_names=LONG_NAMES,
-        attributes={
+        attributes=attributes
+        | {
             "kind": kind,
             "features": {each.label: list(each.features) for each in facts},
             "tables": tables,
@@ -137,6 +146,7 @@ def _sizes(layout: Layout, kind: str, facts: list[DatasetFacts]) -> dict[str, in
         "feature": n_features,
         "term": n_features,
         "cluster": max([1, *counts, *(each.n_clusters for each in facts)]),
+        "outlier": findings.KEPT_OUTLIERS,
         "monomial": len(MONOMIALS),
     }
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from inspect import Parameter
-from typing import Any
+from typing import Any, Literal
 
 from algorithms.core.checks import Share, rule_of
 from sweep.catalog import ROLES
@@ -18,12 +18,16 @@ from sweep.engine.grid.layout import SAMPLE, Layout, Node, label_of
 from sweep.engine.grid.placement import Placement
 from sweep.engine.grid.study import Footprint, Study, refuse_too_many
 from sweep.errors import SweepError, suggestion
-from sweep.experiment.axes import CUBE_ROLES, OUTLIERS
+from sweep.experiment.axes import CUBE_ROLES, OUTLIERS, SEARCHED_ROLES
+from sweep.experiment.document import ExperimentDocument
 from sweep.experiment.estimators import Estimator
 from sweep.experiment.methods import make_method
 from sweep.experiment.names import RESERVED
 from sweep.experiment.outputs import DatasetFacts, most_clusters_asked, probe_datasets, with_outputs
 from sweep.experiment.roles import ESTIMATOR, find_function
+from sweep.experiment.search_config import asks_for_search, bind_search, check_searches
+from sweep.experiment.searches.keys import SEARCH
+from sweep.experiment.searching import expected_fits, searches_anything
 from sweep.experiment.trials import RobustnessTrials
 
 _OWN_AXES = ("dataset", "contamination", "epsilon", "repeat")
@@ -32,49 +36,69 @@ _OWN_AXES = ("dataset", "contamination", "epsilon", "repeat")
 def resolve(config: Config) -> Study:
     """The study, with the most repeats that the config allows."""
     document = config.document
+    assert isinstance(document, ExperimentDocument)
     with fresh_imports():
         binder = Binder(config, Vocabulary(ROLES, find_function, RESERVED, _check_values))
         binder.required("dataset")
         labels = binder.cube_names()
-        samples = _bind_samples(binder, labels)
+        is_searched = asks_for_search(binder)
+        samples = _bind_search(binder, document.tolerance) if is_searched else _bind_shares(binder)
+        _bind_samples(binder, samples, labels)
         bindings = {label: _bind_cube(binder, samples, label) for label in labels}
-    binder.refuse_unused(_OWN_AXES)
-    layouts = tuple(
-        Layout(label, document.seed, b.axes, b.nodes, CUBE_ROLES) for label, b in bindings.items()
-    )
-    refuse_too_many(layouts)
+    roles = SEARCHED_ROLES if is_searched else CUBE_ROLES
+    layouts = tuple(Layout(label, document.seed, b.axes, b.nodes, roles) for label, b in bindings.items())
     study = Study(
         layouts,
         binder.functions,
         RobustnessTrials,
         document.time_limit,
-        precise=("bias",),
+        precise=("breakdown" if is_searched else "bias",),
         options={"score": document.score},
     )
+    check_searches(binder, study, document)
+    binder.refuse_unused(_OWN_AXES)
+    refuse_too_many(layouts)
+    if searches_anything(study):
+        study = replace(study, calls=tuple(expected_fits(study)))
     copy, modules = unpack(study.packed)  # so that trying a dataset changes nothing in the user's process
     with global_generators_kept(), modules.importable():
         facts = list(probe_datasets(copy))
     study = replace(study, layouts=tuple(with_outputs(study, each, facts) for each in layouts))
     _check_suits_data(study, facts)
-    _check_score(study, document.score)
+    if not is_searched:
+        _check_score(study, document.score)
     largest = max(_footprints(study, facts), default=Footprint())
     return replace(study, largest_fit=largest, notices=tuple(_notices(study, facts)))
 
 
-def _bind_samples(binder: Binder, algorithms: list[str]) -> Binding:
-    grid, binding = binder.grid, Binding()
-    epsilons = grid.get("epsilon", (0.0,))
-    _check_values(
-        "grid.epsilon", Parameter("epsilon", Parameter.KEYWORD_ONLY, annotation=Share), list(epsilons)
-    )
-    grid["epsilon"] = tuple(map(float, epsilons))
-    for name in _OWN_AXES:
+def _bind_shares(binder: Binder) -> Binding:
+    epsilons, binding = binder.grid.get("epsilon", (0.0,)), Binding()
+    rule = Share | Literal["search"]  # for the message
+    _check_values("grid.epsilon", Parameter("epsilon", Parameter.KEYWORD_ONLY, annotation=rule), [*epsilons])
+    binder.grid["epsilon"] = tuple(map(float, epsilons))
+    binder.use_axis(binding, "epsilon")
+    binding.nodes[OUTLIERS] = Node(takes=("contamination",), idle_at={"epsilon": 0.0})
+    return binding
+
+
+def _bind_search(binder: Binder, tolerance: float | None) -> Binding:
+    """ε is no axis, but one fixed word for every function that names it."""
+    binder.use_axis(Binding(), "epsilon")
+    binder.grid["epsilon"] = SEARCH  # type: ignore[assignment]
+    binding = Binding(nodes={OUTLIERS: Node(fixed={"epsilon": SEARCH}, takes=("contamination", "epsilon"))})
+    bind_search(binder, binding, tolerance)
+    return binding
+
+
+def _bind_samples(binder: Binder, binding: Binding, algorithms: list[str]) -> None:
+    grid = binder.grid
+    for name in ("dataset", "contamination", "repeat"):
         if name in grid:
             binder.use_axis(binding, name)
     choice: dict[str, Any] = {"swept": ("contamination",)}
     if "contamination" not in grid:
         choice = {"defaults": {"contamination": "uniform"}}
-    binding.nodes[OUTLIERS] = Node(**choice, takes=("contamination",), idle_at={"epsilon": 0.0})
+    binding.nodes[OUTLIERS] = replace(binding.nodes[OUTLIERS], **choice)
     contaminations = [f"contamination.{text(label)}" for label in grid.get("contamination", ("uniform",))]
     others = [
         binder.function(key) for key in (*contaminations, *(f"algorithm.{each}" for each in algorithms))
@@ -87,21 +111,23 @@ def _bind_samples(binder: Binder, algorithms: list[str]) -> Binding:
         )
     for key in contaminations:
         binder.bind(binding, key, ignoring=ROLES)
-    return binding
 
 
 def _bind_cube(binder: Binder, samples: Binding, label: str) -> Binding:
     binding, key = samples.copy(), f"algorithm.{label}"
     # A method follows the data's number of clusters, and an estimator's epsilon is not ours.
     ignored = (
-        set(samples.axes) if ESTIMATOR in binder.function(key).traits else {"n_clusters"} & set(samples.axes)
+        {"epsilon", *samples.axes}
+        if ESTIMATOR in binder.function(key).traits
+        else {"n_clusters"} & set(samples.axes)
     )
     binder.bind(binding, key, ignoring={"dataset", "contamination", *ignored})
     # An axis of the data that a method reads too is never ignored.
     methods = [node for name, node in binding.nodes.items() if name not in samples.nodes]
     read = {dim for node in methods for dim in node.swept if dim in samples.axes}
     binding.nodes[SAMPLE] = Node(
-        swept=tuple(sorted(read | {"dataset", "epsilon", "repeat"})), takes=("dataset",)
+        swept=tuple(sorted(read | ({"dataset", "epsilon", "repeat"} & samples.axes.keys()))),
+        takes=("dataset",),
     )
     for metric in (name for name in binder.tables if name.startswith("metric.")):
         name = label_of(metric)
@@ -114,6 +140,8 @@ def _bind_cube(binder: Binder, samples: Binding, label: str) -> Binding:
 
 
 def _check_values(where: str, parameter: Parameter, values: list[Any]) -> None:
+    if where == "grid.epsilon" and values == [SEARCH]:  # the function is told each share that is tried
+        return
     if rule := rule_of(parameter.annotation):
         for value in values:
             if not rule.holds(value):

@@ -17,7 +17,8 @@ from sweep.experiment.measures.table_rows import table_fit, table_rows
 from sweep.experiment.measuring import Measurer, traits_of
 from sweep.experiment.methods import Method, make_method
 from sweep.experiment.roles import CONSTANT
-from sweep.experiment.samples import make_dataset, make_sample, raw_dataset, seed_of
+from sweep.experiment.samples import given_truth, make_dataset, make_sample, raw_dataset, seed_of
+from sweep.experiment.searching import Search, SearchedCell, search_at, searches_anything
 
 Pairs = tuple[tuple[str, Value], ...]
 
@@ -36,6 +37,7 @@ class _Case:
     seed: int
     memo: Memo
     traits: frozenset[str]
+    search: Search | None  # if there is one, the sample holds the clean points alone
 
 
 class RobustnessTrials:
@@ -48,6 +50,7 @@ class RobustnessTrials:
         self._measurers = {layout.algorithm: Measurer(study, layout) for layout in study.layouts}
         self._clean_fits: dict[tuple[Method, Pairs, int], Truth] = {}
         self._previewed = -1, ""
+        self._has_searches = searches_anything(study)
 
     def run(self, sample: int, column: int, row: Row) -> Outputs | None:
         case, layout = self._case(sample), self._setting(column)[0]
@@ -59,6 +62,9 @@ class RobustnessTrials:
             if is_table:
                 shared |= table_rows(*raw_dataset(self._study, case.at))
             row.update({name: values for name, values in shared.items() if name in previews})
+        previews_rows = is_table and "row_label" in previews
+        if case.search:
+            return self._search(case, case.search, column, row, previews_rows)
         read = (
             tuple((dim, case.at[dim]) for dim in layout.sample_axes_read) if layout.sample_axes_read else ()
         )
@@ -73,8 +79,27 @@ class RobustnessTrials:
             _cut_to_cube(row, layout)
         if "fitted_label" in previews:
             row.update(preview_fit(comparison))
-        if is_table and "row_label" in previews:
+        if previews_rows:
             row.update(table_fit(comparison))
+        return declared
+
+    def _search(self, case: _Case, search: Search, column: int, row: Row, with_rows: bool) -> Outputs | None:
+        layout, setting = self._setting(column)
+        cell = SearchedCell(self._study, layout, {**case.at, **setting}, search, case.dataset, case.truth)
+        clean, comparison = cell.fill(self._timer, row)
+        if with_rows:  # without an axis for ε, the user's rows are labelled as they came
+            row.update(table_fit(clean if search.is_for_breakdown or comparison is None else comparison))
+        if comparison is None:
+            return None
+        declared = self._measurers[layout.algorithm].measure(comparison, case.traits, case.seed, row)
+        if search.tolerance:
+            row["bias_limit"] = search.tolerance
+        if case.truth is None:
+            _cut_to_cube(row, layout)
+        # The previewed rows come first in the fit's own sample, unless cells were replaced.
+        previews_fit = not case.at["repeat"] and "fitted_label" in layout.preview_variables
+        if previews_fit and comparison.sample.dataset_rows is None:
+            row.update(preview_fit(Comparison(case.sample, comparison.fit, comparison.truth)))
         return declared
 
     def _clean_fit(self, case: _Case, method: Method, fit: Fit | RegressionFit) -> Truth:
@@ -100,7 +125,8 @@ class RobustnessTrials:
         dataset_key = tuple((dim, at[dim]) for dim in ("dataset", *layout.nodes[key].swept))
         repeat = 0 if CONSTANT in study.functions[key].traits else at["repeat"]
         dataset, truth = self._dataset((("repeat", repeat), *dataset_key))
-        sample = make_sample(study, dataset, at)
+        search = search_at(study, at) if self._has_searches else None
+        sample = with_outliers(dataset, None, 0) if search else make_sample(study, dataset, at)
         return _Case(
             at,
             dataset,
@@ -110,12 +136,12 @@ class RobustnessTrials:
             seed_of(study, "fit", at),
             Memo(sample.X),
             traits_of(dataset),
+            search,
         )
 
     def _make_dataset(self, at: Pairs) -> tuple[Dataset, Truth | None]:
         dataset = make_dataset(self._study, dict(at))
-        parameters = dataset.centers if dataset.y is None else dataset.coef
-        return dataset, None if parameters is None else Truth(dataset, parameters, dataset.labels)
+        return dataset, given_truth(dataset)
 
     def _make_method(self, column: int, read: Pairs) -> Method:
         layout, setting = self._setting(column)

@@ -17,7 +17,8 @@ from sweep.experiment.data.sample import prepare, with_outliers
 from sweep.experiment.measures.comparison import Comparison, Truth
 from sweep.experiment.searches.adversary import Target, is_unbounded
 from sweep.experiment.searches.breakdown import fewest_outliers
-from sweep.experiment.searches.problem import Problem, built_in_models, terrain_of
+from sweep.experiment.searches.models import built_in_models
+from sweep.experiment.searches.problem import Problem
 
 BLOB = prepare(mixtures.gaussians(n_points=101, n_features=2, n_clusters=1, rng=0))
 PLANE = prepare(mixtures.gaussians(n_features=2, rng=1))
@@ -112,7 +113,7 @@ def test_it_tilts_a_robust_regression_as_far_as_a_grid_does():
 def test_an_unbounded_bias_is_recognised_and_ends_the_search(clean, fit, expected):
     searched = problem(clean, fit)
     found = searched.worst(3)
-    assert is_unbounded(found, terrain_of(searched.truth, searched.truth.parameters, 1e6)) == expected
+    assert is_unbounded(found.bias, found.outliers, searched.terrain(1e6)) == expected
     assert (searched.n_fits < 150) == expected
 
 

@@ -82,10 +82,10 @@ def point_mass(place: Floats, count: int) -> Floats:
     return np.tile(place, (count, 1))
 
 
-def is_unbounded(attack: Attack, terrain: Terrain) -> bool:
+def is_unbounded(bias: float, outliers: Floats, terrain: Terrain) -> bool:
     """Whether the fit has left the clean rows to follow very far outliers.
 
     Its bias then only says how far away they were put.
     """
-    left_the_data = 100 * terrain.bias_unit < attack.bias < math.inf
-    return left_the_data and bool(terrain.distance(attack.outliers).max(initial=0) >= 1e4)
+    left_the_data = 100 * terrain.bias_unit < bias < math.inf
+    return left_the_data and bool(terrain.distance(outliers).max(initial=0) >= 1e4)

@@ -1,16 +1,13 @@
 """The searches, for one method on one dataset: samples go in, and fits are compared with the truth."""
 
-import copy
-import inspect
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from algorithms.core.fit import Fit, Floats, RegressionFit
 from sweep.experiment.criterion import LEAST_ARI, excess
-from sweep.experiment.data import contamination
+from sweep.experiment.data.contamination import rms_radius
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.sample import Sample, replace_cells, with_outliers
 from sweep.experiment.measures.agreement import rand_and_jaccard
@@ -20,10 +17,10 @@ from sweep.experiment.searches.adversary import (
     DEFAULT_REACH,
     Adversary,
     Attack,
-    Draw,
     Target,
 )
 from sweep.experiment.searches.breakdown import fewest_outliers, fewest_worst_outliers
+from sweep.experiment.searches.models import built_in_models
 from sweep.experiment.searches.rays import Clusters, Hyperplane, Terrain
 from sweep.experiment.searches.worst import worst_outliers
 
@@ -37,7 +34,7 @@ class Problem:
     ----------
     clean : Dataset
     fit : callable
-        Takes a `Sample`, and returns the same fit whenever it is given the same sample.
+        Takes a `Sample`, and returns a new fit, the same for the same sample.
     truth : Truth or None
         None stands for the method's own fit to the clean data.
     seed : int
@@ -62,8 +59,8 @@ class Problem:
         seed: int = 0,
         tolerance: float | None = None,
     ) -> None:
-        self._clean, self._seed = clean, seed
-        self._fit = lambda sample: copy.deepcopy(fit(sample))  # a function may reuse its arrays
+        self._clean, self._fit, self._seed = clean, fit, seed
+        self._default_reach = default_reach(clean, tolerance)
         sample = with_outliers(clean, None, 0)
         fitted = self._fit(sample)
         self._fitted = fitted.centers if isinstance(fitted, Fit) else fitted.coef
@@ -81,18 +78,14 @@ class Problem:
         """The ``count`` outliers that do most harm, within ``reach`` radii of the clean mean."""
         if not count:
             return self.unharmed
-        return worst_outliers(self._target(), self._adversary(budget, reach or DEFAULT_REACH), count)
+        return worst_outliers(self._target(), self._adversary(budget, reach), count)
 
     def breakdown_under_worst(self, budget: int = DEFAULT_BUDGET, reach: float | None = None) -> Attack:
         """The fewest outliers that break the fit, with ``budget`` fits for each count that is searched."""
         if self.is_broken(self.unharmed):
             return self.unharmed
-        n_clean = len(self._clean.X)
-        if reach is None:
-            # One outlier among n moves a mean by 1/n of its distance, and that must pass the tolerance.
-            needed = 10 * n_clean * self._most_harm / self._terrain(DEFAULT_REACH).bias_unit
-            reach = max(DEFAULT_REACH, needed)
-        return fewest_worst_outliers(self._target(), self._adversary(budget, reach), n_clean, self._most_harm)
+        adversary = self._adversary(budget, reach)
+        return fewest_worst_outliers(self._target(), adversary, len(self._clean.X), self._most_harm)
 
     def breakdown_under(self, draw: Callable[[Floats, int], object], replaces_cells: bool = False) -> Attack:
         """The fewest outliers from ``draw(table, count)`` that break the fit, or the fewest cells."""
@@ -111,11 +104,15 @@ class Problem:
             return added_rows(samples[0])
 
         target = Target(lambda _: self._compare(samples[0]), self._harm)
-        half = max(size // 2, 1) if replaces_cells else len(clean.X)
+        half = max(round(size / 2), 1) if replaces_cells else len(clean.X)
         return fewest_outliers(target, "", outliers, half, self._most_harm)
 
     def is_broken(self, attack: Attack) -> bool:
         return attack.bias > self._most_harm
+
+    def terrain(self, reach: float) -> Terrain:
+        kind = Clusters if self._clean.y is None else Hyperplane
+        return kind(self._clean.table(), self.truth.parameters, self._fitted, reach)
 
     def _harm(self, comparison: Comparison) -> float:
         """The bias or, where centres do not describe the clusters, how wrong the partition is."""
@@ -132,17 +129,17 @@ class Problem:
     def _target(self) -> Target:
         return Target(lambda rows: self._compare(with_outliers(self._clean, rows, len(rows))), self._harm)
 
-    def _terrain(self, reach: float) -> Terrain:
-        return terrain_of(self.truth, self._fitted, reach)
-
-    def _adversary(self, budget: int, reach: float) -> Adversary:
+    def _adversary(self, budget: int, reach: float | None) -> Adversary:
+        reach = reach or self._default_reach
         models = built_in_models(self._clean, self._seed, reach)
-        return Adversary(self._terrain(reach), models, budget - 1, self._seed)  # the clean fit took one
+        return Adversary(self.terrain(reach), models, budget - 1, self._seed)  # the clean fit took one
 
 
-def terrain_of(truth: Truth, fitted: Floats, reach: float) -> Terrain:
-    kind = Clusters if truth.clean.y is None else Hyperplane
-    return kind(truth.clean.table(), truth.parameters, fitted, reach)
+def default_reach(clean: Dataset, tolerance: float | None) -> float:
+    """A million radii, or more if one outlier needs more to move a mean or a slope by the tolerance."""
+    radius = rms_radius(clean.X) or 1.0
+    unit = radius if clean.y is None else (float(clean.y.std()) or 1.0) / radius
+    return max(DEFAULT_REACH, 10 * len(clean.X) * (tolerance or 0) / unit)
 
 
 def added_rows(sample: Sample) -> Floats:
@@ -153,33 +150,3 @@ def added_rows(sample: Sample) -> Floats:
     return (
         table[n_clean + n_known :] if sample.dataset_rows is None else table[n_clean : len(table) - n_known]
     )
-
-
-def built_in_models(clean: Dataset, seed: int, reach: float) -> dict[str, Draw]:
-    """The built-in contaminations that suit a dataset, at their defaults, and two of them at the reach."""
-    table = clean.table()
-    facts = {"labels": clean.labels, "centers": clean.centers, "covariances": clean.covariances}
-
-    def draw(model: Callable[..., Floats], count: int, **parameters: float) -> Floats:
-        named = {name: facts[name] for name in facts.keys() & inspect.signature(model).parameters}
-        return model(table, count, **named, **parameters, rng=seed)
-
-    half_diagonal = float(np.linalg.norm(np.ptp(table, axis=0))) / 2 or 1.0
-    models: dict[str, Draw] = {
-        "far_point": partial(draw, contamination.point, distance=reach),
-        "far_uniform": partial(
-            draw,
-            contamination.uniform,
-            spread=(contamination.rms_radius(table) or 1.0) * reach / 2 / half_diagonal,
-        ),
-    }
-    for name, model in contamination.BUILT_IN.items():
-        marks = vars(model)
-        if marks.get("replaces_cells") or (marks.get("regression_only") and clean.y is None):
-            continue
-        try:
-            draw(model, 1)
-        except ValueError:  # such as a bridge where there is one cluster
-            continue
-        models[name] = partial(draw, model)
-    return models

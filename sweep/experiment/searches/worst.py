@@ -180,7 +180,7 @@ class _Search:
     def _settles(self, attack: Attack) -> bool:
         if self._enough is not None:
             return attack.bias > self._enough
-        return attack.bias == math.inf or is_unbounded(attack, self._adversary.terrain)
+        return attack.bias == math.inf or is_unbounded(attack.bias, attack.outliers, self._adversary.terrain)
 
     def _longest(self, ray: Ray) -> float:
         return self._adversary.terrain.longest(ray)
