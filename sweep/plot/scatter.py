@@ -32,7 +32,7 @@ from sweep.plot.words import counted, method_at, phrase
 from sweep.status import DONE, FAILED, PENDING
 
 MAX_FITS = 8  # in one panel
-ESTIMATES = ["status", "centers", "true_centers", "conics", "coef", "true_coef"]
+ESTIMATES = ["status", "centers", "true_centers", "conics", "coef", "true_coef", "outliers", "n_outliers"]
 CLEAN: Look = {"color": "0.68", "marker": "o", "markersize": 2.6, "markeredgewidth": 0, "linestyle": ""}
 OUTLIER: Look = {"color": "0.3", "marker": "x", "markersize": 3, "markeredgewidth": 0.6, "linestyle": ""}
 TRUE_CENTRE: Look = {
@@ -121,7 +121,9 @@ def draw_samples(
         lambda cube: "sample" in cube and 0 in values_of(cube, "repeat"),
         "the stored sample (repeat 0, left out of very large grids)",
     )
-    apart = coloured or len(methods) > MAX_FITS or any("conics" in cube for cube in methods.values())
+    # Shapes would hide each other, and a search finds other outliers for each fit.
+    apart = any("conics" in cube or has_own_outliers(cube) for cube in methods.values())
+    apart = apart or coloured or len(methods) > MAX_FITS
     counts = [n_distinct(cube, setting_axes(cube)) for cube in methods.values()]
     tuned = max(counts) > 1 if apart else sum(counts) > MAX_FITS
     panels = sample_panels(methods, apart, room(ax, max_panels))
@@ -196,7 +198,21 @@ def scene_of(panel: Panel, methods: Methods, fits: Methods) -> Scene:
     labels = stored["sample_label"].values
     points, clean = stored["sample"].values[labels > -2].astype(float), labels[labels > -2] >= 0
     done = [fit for fit, state in zip(fitted, states, strict=True) if state == DONE]
-    return Scene(points[:, np.isfinite(points).any(0)], clean, done, remarks)
+    points = points[:, np.isfinite(points).any(0)]
+    if done and has_own_outliers(cell := done[0].cell):
+        found = cell["outliers"].values[:, : points.shape[1]]
+        found = found[np.isfinite(found).all(axis=1)]
+        points, clean = np.concatenate([points, found]), np.r_[clean, np.zeros(len(found), bool)]
+        if len(found) and int(cell["n_outliers"]) > (~clean).sum():
+            remarks.append(f"{(~clean).sum()} of {int(cell['n_outliers']):,} outliers shown")
+    return Scene(points, clean, done, remarks)
+
+
+def has_own_outliers(cube: xr.Dataset) -> bool:
+    """Whether a search placed outliers for each fit, so that the stored sample lacks them."""
+    return "outliers" in cube and (
+        "epsilon" not in cube.coords or "worst" in values_of(cube, "contamination")
+    )
 
 
 def draw_scene(
@@ -223,6 +239,7 @@ def draw_scene(
     centres = []
     if scene.fits and "fitted_label" in scene.fits[0].cell:
         labels = scene.fits[0].cell["fitted_label"].values[: len(places)]
+        labels = np.pad(labels, (0, len(places) - len(labels)), constant_values=-2)
         key = draw_partition(ax, places, labels, scene.clean)
     else:
         key = {"clean point": CLEAN, "outlier": OUTLIER}
@@ -237,7 +254,12 @@ def draw_scene(
         for noun, parts in (("outlier", [places]), ("centre", centres))
         if (count := sum(int(((part < low) | (part > high)).any(1).sum()) for part in parts))
     ]
-    if len(outliers := places[~scene.clean]) > 1 and not unseen and (outliers == outliers[0]).all():
+    if (
+        len(outliers := places[~scene.clean]) > 1
+        and not unseen
+        and not scene.remarks
+        and (outliers == outliers[0]).all()
+    ):
         unseen.append(f"{len(outliers)} outliers at one place")
     return key, unseen
 

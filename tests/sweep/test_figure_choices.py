@@ -205,3 +205,25 @@ def test_the_command_takes_the_axes(cli, here):
     drawn = (here / "a.svg").read_text(encoding="utf-8")
     assert "clean points" in drawn
     assert "adjusted Rand index" in drawn
+
+
+def test_the_sample_of_a_search_shows_each_methods_own_outliers():
+    cubes = []
+    for label, place in (("a", 3.0), ("b", -1.0)):
+        cube = synthetic.cube(label, lambda c: 0.1, samples={"contamination": ["worst"], "epsilon": [0.2]})
+        cube["sample_label"] = cube.sample_label.where(cube.sample_label >= 0, -2)
+        cube["outliers"] = 0 * cube.bias + xr.DataArray(np.full((30, 2), place), dims=["outlier", "feature"])
+        cubes.append(cube)
+    figure = plot.sample(synthetic.tree(*cubes))
+    assert [lines(ax)["outlier"].get_xydata().tolist() for ax in figure.axes] == [
+        [[3, 3]] * 30,
+        [[-1, -1]] * 30,
+    ]
+    assert "30 of 38 outliers shown" in words(figure)
+
+
+def test_a_run_without_an_epsilon_axis_still_gets_its_figures(tmp_path):
+    cube = synthetic.cube("m", lambda c: 2, samples={"epsilon": [0.1]}, settings={"trim": [0.1, 0.2]})
+    cube = cube.isel(epsilon=0, drop=True).assign_attrs(sample_axes=["dataset", "repeat"])
+    cube = cube.assign(breakdown=0 * cube.bias + cube.trim, clean_bias=0 * cube.bias)
+    assert "sample" in [path.stem for path in plot.write_figures(cube, tmp_path)]
