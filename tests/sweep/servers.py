@@ -18,6 +18,23 @@ from tests.sweep.sweeps import wait_until
 ON_LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 SLURM_PROGRAMS = ["mungekey", "munged", "slurmctld", "slurmd", "sbatch", "scancel", "sinfo", "squeue"]
 
+S3_SERVER = """
+import os, sys
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import run_simple
+
+moto = DomainDispatcherApplication(create_backend_app)
+
+def guarded(request, respond):
+    is_delete = request["REQUEST_METHOD"] == "DELETE" or request["QUERY_STRING"].startswith("delete")
+    if not (is_delete and os.path.exists(sys.argv[2])):
+        return moto(request, respond)
+    respond("403 Forbidden", [("Content-Type", "application/xml")])
+    return [b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"]
+
+run_simple("127.0.0.1", int(sys.argv[1]), guarded, threaded=True)
+"""
+
 
 def lacking(what):
     """CI has everything, so there a test fails where it would otherwise be skipped."""
@@ -52,11 +69,11 @@ def serving(*arguments, **options):
 
 
 @contextmanager
-def dask_scheduler(folder):
+def dask_scheduler(folder, **process):
     """Its scheduler file."""
     file = folder / "scheduler.json"
     options = [*ON_LOOPBACK, "--port", 0, "--no-dashboard", "--scheduler-file", file]
-    with serving(sys.executable, "-P", "-m", "dask", "scheduler", *options, cwd=folder):
+    with serving(sys.executable, "-P", "-m", "dask", "scheduler", *options, cwd=folder, **process):
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         yield file
 
@@ -113,13 +130,16 @@ def slurm():
 
 
 @contextmanager
-def s3():
-    """A moto server with the bucket ``sweeps``. Gives the environment that leads to it."""
+def s3(no_deletes):
+    """A moto server with the bucket ``sweeps``. Gives the environment that leads to it.
+
+    It refuses to delete while the file ``no_deletes`` exists.
+    """
     import boto3
 
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
-    with serving(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port):
+    with serving(sys.executable, "-c", S3_SERVER, port, no_deletes):
         wait_until(lambda: is_open(port))
         keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "dummy-secret"}
         boto3.client("s3", "us-east-1", endpoint_url=endpoint, **keys).create_bucket(Bucket="sweeps")

@@ -1,20 +1,20 @@
-"""Sweeps on a real scheduler, on SLURM and into S3 equal the local run."""
+"""Sweeps on a real scheduler and on SLURM equal the local run, whatever happens to their workers."""
 
 import json
 import os
 import shutil
 import subprocess
-import time
+from contextlib import ExitStack
+from pathlib import Path
 
+import dask
+import psutil
 import pytest
-import xarray as xr
 from distributed import Client, LocalCluster
 
 import sweep
-from sweep import SweepError
-from sweep.engine.config.reading import shipped
-from sweep.engine.store.folders import open_folder
-from sweep.engine.store.locking import locked
+from sweep.engine.config.reading import Cluster, shipped
+from sweep.engine.run import queues
 from tests.sweep import servers
 from tests.sweep.sweeps import assert_same_results, command, config, count_done, start, wait_until
 
@@ -24,6 +24,13 @@ from helpers import pick
 def mine(X, n_clusters, *, rng):
     time.sleep(0.05 if os.path.exists(os.environ.get("BRAKE", "")) else 0)
     return pick(X, n_clusters, rng)
+"""
+HELD = """
+import os, time
+def held():
+    open("holding", "w").close()
+    time.sleep(0 if os.path.exists("released") else 600)
+    return 1
 """
 CONFIG = """
 [grid]
@@ -107,7 +114,7 @@ def test_a_users_own_client_is_used_and_left_open(here):
     assert_same_results(cubes, sweep.run(config(), "b.zarr", workers=1))
 
 
-def test_slurm_replaces_a_cancelled_job_and_reports_a_refused_one(local, here, monkeypatch):
+def test_slurm_replaces_a_cancelled_job_and_reports_one_that_is_refused_or_dies(local, here, monkeypatch):
     table = "[cluster]" + shipped()["slurm"].read_text().partition("\n[cluster]")[2]
     for shipped_value, small in {"= 4 ": "= 1 ", "= 8 ": "= 2 ", "16GB": "2GB"}.items():
         table = table.replace(shipped_value, small)
@@ -134,43 +141,67 @@ def test_slurm_replaces_a_cancelled_job_and_reports_a_refused_one(local, here, m
             finally:
                 driver.terminate()
         wait_until(lambda: not jobs(), seconds=60)
+        assert not list(here.glob(".*key*")) + list(here.glob(".dask*"))
+
+        doomed = 'job_script_prologue = ["echo no such module; exit 1"]'
+        (here / "project/c.toml").write_text(CONFIG + table + doomed)
+        given_up = command("run", "project/c.toml", timeout=120)
+        assert given_up.returncode == 2
+        assert "3 jobs in a row ended before their workers joined" in given_up.stderr
+        assert "\nno such module" in given_up.stderr
     assert_same_results(sweep.load("runs/a.zarr"), local)
-
-
-@pytest.fixture
-def bucket(monkeypatch):
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    with servers.s3() as environment:
-        for name, value in environment.items():
-            monkeypatch.setenv(name, value)
-        yield "s3://sweeps/study.zarr"
-
-
-def test_a_store_on_s3_fills_grows_locks_and_equals_the_local_one(here, bucket, monkeypatch):
-    larger = config(epsilon=[0, 0.05, 0.1], repeat=3)
-    first = sweep.run(config(), bucket, workers=1)
-    grown = sweep.run(larger, bucket, workers=1)
-    assert_same_results(grown, sweep.run(larger, "local.zarr", workers=1))
-    xr.testing.assert_equal(
-        grown["kmeans"].seconds.sel(dict(first["kmeans"].indexes)), first["kmeans"].seconds
-    )
-    xr.testing.assert_equal(xr.open_zarr(bucket, group="kmeans").bias, grown["kmeans"].bias)
-    assert "kmeans      9     9" in command("status", bucket).stdout
-    folder = open_folder(bucket)
-    assert b"dummy-secret" not in folder.read("zarr.json")
-
-    with locked(folder), pytest.raises(SweepError, match=f"process {os.getpid()} on"):
-        sweep.run(larger, bucket)
-    dead = {"pid": 1, "host": "another-host", "since": "noon", "until": time.time() + 1}
-    folder.write(".sweep/lease-99", json.dumps(dead).encode())
-    time.sleep(1)
-    with locked(folder) as confirm:
-        folder.write(".sweep/lease-200", json.dumps(dead).encode())
-        with pytest.raises(SweepError, match="took over"):
-            confirm()
 
 
 def test_a_scheduler_that_is_not_there_is_named(here):
     refused = command("run", "quickstart", "--scheduler", "scheduler.json")
     assert (refused.returncode, "neither a scheduler file nor an address" in refused.stderr) == (2, True)
     assert not (here / "runs").exists()
+
+
+def test_a_sites_scheduler_options_and_key_folder_are_kept(here):
+    site = {
+        "jobqueue.slurm.scheduler-options": {"host": "127.0.0.1", "idle_timeout": "1h"},
+        "jobqueue.slurm.shared-temp-directory": str(here / "scratch"),
+    }
+    (here / "scratch").mkdir()
+    table = Cluster(kind="slurm", cores=1, memory="1GB", scheduler_options={"idle_timeout": "2h"})
+    with dask.config.set(site), ExitStack() as stack:
+        options = queues.cluster_options(table, stack)
+        assert Path(options["shared_temp_directory"]).parent == here / "scratch"
+    assert options["scheduler_options"].items() >= {"host": "127.0.0.1", "idle_timeout": "2h"}.items()
+    assert not list((here / "scratch").iterdir())
+
+
+def test_a_stopped_worker_is_named_and_the_run_goes_on_without_it(here, capsys):
+    def doubled(*, x):
+        return 2 * x
+
+    with (
+        servers.dask_scheduler(here) as file,
+        servers.dask_worker(file, "frozen") as frozen,
+        servers.dask_worker(file, "healthy"),
+        Client(scheduler_file=file, set_as_default=False) as client,
+    ):
+        client.wait_for_workers(2, timeout=60)
+        psutil.Process(frozen.pid).suspend()
+        cubes = sweep.run({"grid": {"algorithm": doubled, "x": range(20)}}, "a.zarr", client)
+    assert cubes["doubled"]["value"].values.ravel().tolist() == list(range(0, 40, 2))
+    assert "Worker frozen does not answer" in capsys.readouterr().err
+
+
+def test_a_cell_whose_workers_are_preempted_one_after_another_is_not_blamed(here):
+    (here / "held.py").write_text(HELD)
+    (here / "a.toml").write_text('[grid]\nalgorithm = "held"\n[algorithm.held]\nuse = "held.py:held"')
+    impatient = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}  # gives up at each death
+    with (
+        servers.dask_scheduler(here, env=impatient) as file,
+        start("run", "a.toml", "--scheduler", file) as driver,
+    ):
+        for name in ("first", "second"):
+            with servers.dask_worker(file, name):
+                wait_until((here / "holding").exists)
+            (here / "holding").unlink()
+        (here / "released").touch()
+        with servers.dask_worker(file, "third"):
+            printed = driver.communicate(timeout=120)[0]
+    assert sweep.load("runs/a.zarr")["held"].status.item() == 1, printed

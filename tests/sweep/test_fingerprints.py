@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from sweep import catalog
-from sweep.engine.config.fingerprints import fingerprint_code, recorded
+from sweep import SweepError, catalog
+from sweep.engine.config.fingerprints import digest, fingerprint_code, recorded
 from sweep.engine.config.importing import fresh_imports, load_object
 
 BEFORE = """
@@ -90,3 +90,84 @@ def test_an_installed_package_counts_by_its_files(tmp_path, monkeypatch):
 def test_only_text_under_a_secrets_name_is_hidden():
     given = {"api_key": "abc", "db_password": "abc", "secretion": "high", "token": 5}
     assert recorded(given) == given | {"api_key": "(hidden)", "db_password": "(hidden)"}
+
+
+HELPERS = "def step(X):\n    return X + 1\n"
+WAYS_TO_A_HELPER = {
+    "getattr": "import helpers\ndef f(X, k, how='step'): return getattr(helpers, how)(X)",
+    "a dict of modules": "import helpers\nBY_NAME = {'a': helpers}\ndef f(X, k): return BY_NAME['a'].step(X)",
+    "an argument": "import helpers\ndef g(module, X): return module.step(X)\ndef f(X, k): return g(helpers, X)",
+    "a default": "import helpers\ndef f(X, k, module=helpers): return module.step(X)",
+    "import_module": "import importlib\ndef f(X, k): return importlib.import_module('helpers').step(X)",
+    "from": "from helpers import step\ndef f(X, k): return step(X)",
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_A_HELPER)
+def test_any_code_in_an_imported_module_counts_however_it_is_reached(way):
+    source = WAYS_TO_A_HELPER[way]
+    before = fingerprint(source, helpers=HELPERS)
+    assert fingerprint(source, helpers=HELPERS.replace("+ 1", "+ 2")) != before
+    assert fingerprint(source + "\ndef beside(): pass", helpers=f'"Doc."\n# Why.\n{HELPERS}') == before
+
+
+WAYS_WITHIN_A_MODULE = {
+    "a named tuple's method": (
+        "import typing\nclass P(typing.NamedTuple):\n    a: int\n    def m(self): return self.a + 1\n"
+        "p = P(3)\ndef f(X, k): return p.m()"
+    ),
+    "a dataclass's default": (
+        "import dataclasses\n@dataclasses.dataclass\nclass P:\n"
+        "    a: int = dataclasses.field(default_factory=lambda: 0 + 1)\ndef f(X, k): return P().a"
+    ),
+    "globals": "def step(X): return X + 1\ndef f(X, k): return globals()['step'](X)",
+    "its own module": "import sys\ndef g(X): return X + 1\ndef f(X, k): return getattr(sys.modules[__name__], 'g')(X)",
+    "singledispatch": (
+        "import functools\n@functools.singledispatch\ndef g(x): return x\n"
+        "@g.register\ndef _(x: int): return x + 1\ndef f(X, k): return g(k)"
+    ),
+    "one of two lambdas on a line": "g, f = (lambda x: x - 5), (lambda X, k: X + 1)",
+    "a secret-looking key": "W = {'token_weights': [0 + 1], 'token': 'a'}\ndef f(X, k): return W",
+}
+
+
+@pytest.mark.parametrize("way", WAYS_WITHIN_A_MODULE)
+def test_a_helper_in_the_same_module_counts_however_it_is_reached(way):
+    source = WAYS_WITHIN_A_MODULE[way]
+    assert (
+        fingerprint(source) == fingerprint(f"# Why.\n{source}") != fingerprint(source.replace("+ 1", "+ 2"))
+    )
+
+
+def test_a_fingerprint_is_the_same_on_every_version_of_python():
+    """CI runs this on two."""
+    sources = [
+        BEFORE.replace("kernels.gaussian", "abs"),
+        *WAYS_WITHIN_A_MODULE.values(),
+        *WAYS_TO_A_HELPER.values(),
+    ]
+    assert digest([fingerprint(source, helpers=HELPERS) for source in sources]) == "57fb98c2d8d41f0d"
+
+
+def test_a_file_that_was_edited_after_its_import_does_not_speak_for_the_running_code(tmp_path):
+    file = tmp_path / "edited.py"
+    with fresh_imports():
+        file.write_text("def f(X, k): return X + 1")
+        running = load_object("f", "edited.py:f", tmp_path)
+        file.write_text("def f(X, k): return X + 22")
+        assert code_fingerprint(running) != fingerprint("def f(X, k): return X + 22")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("token_weights", {"value": [1, 2]}, {"value": [1, 3]}), ("pad_token", "a", "b")]
+)
+def test_a_parameter_whose_name_looks_secret_still_counts(run_here, name, old, new):
+    def mine(**options):
+        return 1
+
+    def source(value):
+        return {"grid": {"algorithm": mine}, "algorithm": {"mine": {name: value}}}
+
+    run_here(source(old), "a.zarr")
+    with pytest.raises(SweepError, match="different experiment"):
+        run_here(source(new), "a.zarr")

@@ -116,10 +116,13 @@ def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkey
                 else cube.isel({dim: 0}, drop=True)
             )
         cube = cube.sel(dict(fresh.indexes)).isel({d: slice(fresh.sizes[d]) for d in ("feature", "point")})
+        for extra in set(cube.data_vars) - {*fresh.data_vars, "seconds"}:  # those that dropped datasets need
+            assert cube[extra].isnull().all()
+            cube = cube.drop_vars(extra)
         xr.testing.assert_equal(
             cube.drop_vars("seconds").transpose(*fresh.dims), fresh.transpose(*fresh.dims)
         )
-        assert all(index.is_monotonic_increasing for index in grown[name].indexes.values())
+        assert all(grown[name].indexes[dim].is_monotonic_increasing for dim in set(fresh.indexes))
 
 
 def test_old_results_sit_at_the_value_that_was_in_force(run_here):

@@ -61,7 +61,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(here, stop):
         finally:
             driver.send_signal(stop)
         printed = driver.communicate(timeout=20)[0]
-    assert set(listening) == {"127.0.0.1"}
+    assert not listening  # so no other account on the machine can reach the run
     assert len(family) == 3
     wait_until(lambda: all(map(is_gone, family)), seconds=10)
     n_stored = count_done("runs/a.zarr")

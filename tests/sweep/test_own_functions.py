@@ -7,9 +7,15 @@ import nbclient
 import nbformat
 import numpy as np
 import pytest
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import algorithms
 import sweep
@@ -215,6 +221,62 @@ def test_scikit_learn_estimators_work_as_they_are(run_here):
     assert cubes["dbscan"].n_found.sel(epsilon=0, repeat=0).values.tolist() == [[2, 1]]
     clean = {name: cubes[name].objective.sel(epsilon=0).min().item() for name in ("instance", "kmeans")}
     assert clean["instance"] == pytest.approx(clean["kmeans"])
+
+
+def test_an_instance_keeps_its_count_and_the_sweeps_reaches_all_that_set_none(run_here, capsys):
+    models = {
+        "ward": AgglomerativeClustering(n_clusters=2),  # each of these three is its class's default
+        "eight": KMeans(8),
+        "one": GaussianMixture(1),
+        "nested": make_pipeline(StandardScaler(), make_pipeline(KMeans())),
+        "four": make_pipeline(StandardScaler(), KMeans(4)),
+        "mixture": GaussianMixture,
+    }
+    tables = {"algorithm": {label: {"use": model} for label, model in models.items()}}
+    cubes = run_here(config(list(models), tables, epsilon=0, repeat=1), progress=True)
+    assert [cubes[label].n_found.item() for label in models] == [2, 8, 1, 3, 4, 3]
+    assert "algorithm.eight is an instance, so it keeps its own 8 clusters" in capsys.readouterr().err
+    asked = run_here(config(list(models), tables, epsilon=0, repeat=1, n_clusters=[2, 5]))
+    assert all(asked[label].n_found.values.ravel().tolist() == [2, 5] for label in models)
+
+
+def test_a_pipeline_reports_the_convergence_of_its_last_step(run_here):
+    cube = run_here(config(make_pipeline(StandardScaler(), GaussianMixture(max_iter=1))))["Pipeline"]
+    assert (cube.converged.any(), cube.n_iter.max()) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(StandardScaler(), LinearRegression()),
+        GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1e-9, 1e3]}, cv=2),
+        PLSRegression(2),
+        TransformedTargetRegressor(LinearRegression(), transformer=StandardScaler()),
+    ],
+)
+def test_a_regressors_coefficients_are_in_the_datas_units_whatever_wraps_it(run_here, model):
+    X = np.random.default_rng(0).normal([100, -3], [20, 0.01], (40, 2))
+    y = 7 + X @ [2, -50] + np.random.default_rng(1).normal(0, 0.01, 40)
+    tables = {"algorithm": {"wrapped": {"use": model}}, "dataset": {"d": {"use": sweep.Dataset(X, y=y)}}}
+    cube = run_here(config("wrapped", tables, dataset="d", epsilon=0, repeat=1))["wrapped"]
+    least_squares = np.linalg.lstsq(np.column_stack([np.ones(40), X]), y)[0]
+    np.testing.assert_allclose(cube.coef.values.ravel(), least_squares, rtol=1e-6)
+
+
+def test_a_function_may_return_labels_alone(run_here):
+    def by_row(X, n_clusters):
+        return algorithms.Fit(labels=np.where(np.arange(len(X)) < 150, np.arange(len(X)) // 50 * 7, -1))
+
+    cube = run_here(config(by_row))["by_row"]
+    np.testing.assert_allclose(
+        [cube.bias.max(), cube.ari.min(), cube.misclassified.max()], [0, 1, 0], atol=1e-12
+    )
+
+
+def test_a_df_that_is_meant_for_the_outliers_leaves_the_clean_data_alone(run_here):
+    grid = {"dataset": "gaussians", "epsilon": 0, "contamination": "heavy_tailed"}
+    plain, swept = (run_here(config(**grid, **more))["kmeans"] for more in ({}, {"df": [3]}))
+    np.testing.assert_array_equal(plain.bias.values.ravel(), swept.bias.values.ravel())
 
 
 def test_a_regression_estimator_keeps_its_own_epsilon(run_here):

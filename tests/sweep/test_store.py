@@ -154,6 +154,16 @@ def test_a_second_writer_is_refused_with_who_holds_the_store(run_here):
     assert run_here(config(), "a.zarr")["kmeans"].status.all()
 
 
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_flock_is_told_of_the_lock(run_here, monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    with pytest.raises(SweepError, match=r"Cannot take the lock .*a\.zarr.\.sweep.lock.*flock"):
+        run_here(config(), "a.zarr")
+
+
 def test_a_handle_from_before_growth_refuses_to_read(run_here):
     kept = run_here(config(epsilon=[0.1, 0.2]), "a.zarr")
     stale = sweep.load("a.zarr")
@@ -189,3 +199,36 @@ def test_what_a_user_saves_into_a_store_neither_locks_it_nor_is_lost(run_here):
         run_here(config(repeat=4), "a.zarr")
     shutil.rmtree("a.zarr/kmeans/weight")
     xr.testing.assert_equal(run_here(config(repeat=4), "a.zarr")["kmeans"].bias[:, :, :2], cube.bias)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_a_run_deletes_only_what_a_sweep_wrote(run_here, here):
+    run_here(config(["kmeans", "trimmed_kmeans"]), "a.zarr")
+    notes = [
+        here / "a.zarr" / folder / "NOTES.txt" for folder in ("", "kmeans", "kmeans/bias", "trimmed_kmeans")
+    ]
+    for path in notes:
+        path.write_text("mine")
+    xr.Dataset({"weight": ("epsilon", [3.0, 4.0])}, attrs={"by": "me"}).to_zarr("a.zarr/kmeans", mode="a")
+    run_here(config(), "a.zarr")
+    run_here(config(), "a.zarr", recompute=["kmeans", "trimmed_kmeans"])
+    for cube in (xr.open_zarr("a.zarr/kmeans"), sweep.load("a.zarr")["kmeans"]):
+        assert (cube.weight.values.tolist(), cube.attrs["by"], cube.attrs["kind"]) == (
+            [3, 4],
+            "me",
+            "clustering",
+        )
+    with pytest.raises(SweepError, match="kmeans/weight is not a sweep's"):
+        run_here(config(epsilon=[0.05]), "a.zarr")
+    shutil.rmtree("a.zarr/kmeans/weight")
+    run_here(config(epsilon=[0.05]), "a.zarr")
+    assert [path.read_text() for path in notes] == ["mine"] * 4
+    assert [path.name for path in (here / "a.zarr/trimmed_kmeans").iterdir()] == ["NOTES.txt"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_a_users_group_is_not_taken_for_a_new_cube(run_here):
+    run_here(config(), "a.zarr")
+    xr.Dataset({"bias": ("x", [1.0])}).to_zarr("a.zarr/trimmed_kmeans")
+    with pytest.raises(SweepError, match="trimmed_kmeans is not a sweep's"):
+        run_here(config("trimmed_kmeans"), "a.zarr")

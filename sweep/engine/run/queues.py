@@ -42,7 +42,7 @@ def queue_client(table: Cluster, tell: Callable[[str], None]) -> Iterator[tuple[
         stack.callback(echo.setLevel, echo.level)
         echo.setLevel(logging.CRITICAL)
         try:
-            options = _options(table, stack)
+            options = cluster_options(table, stack)
             cluster = stack.enter_context(getattr(dask_jobqueue, f"{table.kind.upper()}Cluster")(**options))
             cluster.sync(_submit, cluster, table.jobs)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
@@ -68,7 +68,7 @@ def _setting(table: Cluster, name: str) -> Any:
     return getattr(table, name, None) or dask.config.get(f"jobqueue.{section}.{name}", None)
 
 
-def _options(table: Cluster, stack: ExitStack) -> dict[str, Any]:
+def cluster_options(table: Cluster, stack: ExitStack) -> dict[str, Any]:
     # Whoever reaches a scheduler can run code, and others share the network: hence TLS by default.
     options: dict[str, Any] = {"processes": table.cores, "security": True}
     options |= table.model_dump(exclude={"kind", "jobs"})

@@ -36,15 +36,14 @@ def with_users_additions(folder: Folder, contents: Contents) -> Contents:
 
 def make_room(cube: Cube) -> None:
     """Start a generation: delete the chunks that a killed run left under its names, and write coordinates."""
-    stale = [
-        key for key in _our_files(cube.folder, cube.name, cube.documents) if _is_current_chunk(key, cube)
-    ]
+    variables = cube.layout.outputs.variables
+    stale = [key for key in _our_files(cube.folder, cube.name, variables) if _is_current_chunk(key, cube)]
     try:
         _remove(cube.folder, stale)
     except PermissionError as error:
         raise SweepError(
             f"Cannot delete old chunks of {cube.name} in {cube.folder}: {error}. They would be taken for new "
-            "results, so nothing has been changed. Allow deletes there, or choose another --store."
+            "results, so the run stops. Allow deletes there, or choose another --store."
         ) from error
     cube.write_coordinates(cube.coordinate_names)
 
