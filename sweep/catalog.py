@@ -9,8 +9,32 @@ import algorithms
 COMPONENTS = ("kernel", "fuzzifier", "loss")
 ROLES = ("dataset", "contamination", "algorithm", *COMPONENTS)
 
-# When a built-in's numbers change, raise its revision here ("role.name": 2), so no store mixes the two.
-REVISIONS: dict[str, int] = {}
+# When a built-in's numbers change, raise its revision, so that no store mixes the two. The rest are at 1.
+REVISIONS: dict[str, int] = {
+    "algorithm.adaptive_volumes": 2,
+    "algorithm.context_clustering": 2,
+    "algorithm.convex_nmf": 2,
+    "algorithm.ellipsoidal_trimming": 2,
+    "algorithm.fuzzy_cmeans": 2,
+    "algorithm.fuzzy_varieties": 2,
+    "algorithm.gustafson_kessel": 2,
+    "algorithm.kernel_fuzzy_cmeans": 2,
+    "algorithm.kernel_kmeans": 2,
+    "algorithm.kmeans": 2,
+    "algorithm.m_clustering": 2,
+    "algorithm.m_regression": 2,
+    "algorithm.maximal_density": 2,
+    "algorithm.mcd_clustering": 2,
+    "algorithm.nmf": 2,
+    "algorithm.noise_clustering": 2,
+    "algorithm.plsa": 2,
+    "algorithm.quadric_shells": 2,
+    "algorithm.semi_nmf": 2,
+    "algorithm.spherical_shells": 2,
+    "algorithm.svd_kmeans": 2,
+    "algorithm.symnmf": 2,
+    "algorithm.trimmed_kmeans": 2,
+}
 
 _MODULES = {
     "dataset": "sweep.experiment.data.datasets",

@@ -23,7 +23,7 @@ def coverage(*, n, level, rng):
 
 
 def test_students_interval_covers_as_often_as_it_says(run_here):
-    cube = run_here(grid(coverage, n=[3, 30], level=[0.5, 0.9], repeat=400))["coverage"]
+    cube = run_here(grid(coverage, n=[3, 30], level=[0.5, 0.9], repeat=400))["coverage"].to_dataset()
     assert set(cube.data_vars) == {"covered", "width", "status", "error", "seconds"}
     assert set(cube.dims) == {"n", "level", "repeat"}
     assert abs(cube.covered.mean("repeat") - cube["level"]).max() < 3.5 * (0.25 / 400) ** 0.5

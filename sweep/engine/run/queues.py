@@ -44,6 +44,7 @@ def queue_client(table: Cluster, tell: Callable[[str], None]) -> Iterator[tuple[
         try:
             options = cluster_options(table, stack)
             cluster = stack.enter_context(getattr(dask_jobqueue, f"{table.kind.upper()}Cluster")(**options))
+            stack.callback(_mark_closing, cluster)
             cluster.sync(_submit, cluster, table.jobs)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             cause = str(error).rpartition("stderr:")[2].strip()
@@ -93,8 +94,14 @@ async def _submit(cluster: Any, jobs: int) -> None:
         await cluster
     finally:
         for job in cluster.workers.values():
-            if job.job_id is None:  # else the cluster refuses to close
+            if job.job_id is None:
                 job.status = Status.failed
+
+
+def _mark_closing(cluster: Any) -> None:
+    """A cluster refuses to close while a job counts as running, which dask-jobqueue never takes back."""
+    for job in list(cluster.workers.values()):
+        job.status = Status.closing
 
 
 async def _replace_ended(cluster: Any, table: Cluster, tell: Callable[[str], None]) -> None:
@@ -104,14 +111,14 @@ async def _replace_ended(cluster: Any, table: Cluster, tell: Callable[[str], Non
     while True:
         await asyncio.sleep(1)
         seconds += 1
-        jobs = dict(cluster.workers)
+        jobs = {name: job.job_id for name, job in cluster.workers.items()}
         present = {name for name in jobs if any(f"{w}-".startswith(f"{name}-") for w in cluster.observed)}
-        refused = {name for name, job in jobs.items() if job.job_id is None}
+        refused = {name for name, job_id in jobs.items() if job_id is None}
         ended = working - present | refused
         if present - working:
             n_deaths = 0
         working = present
-        awaited = {name: job.job_id for name, job in jobs.items() if name not in present | ended}
+        awaited = {name: jobs[name] for name in jobs.keys() - present - ended}
         if awaited and seconds >= next_listing:
             next_listing = seconds + min(3 + seconds // 20, 60)  # a queue must not be asked too often
             listed = await asyncio.to_thread(_jobs_in_queue, table.kind)
