@@ -1,6 +1,7 @@
 """The ``sweep`` command. Each subcommand imports what it needs, so that ``--help`` answers at once."""
 
 import gc
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -230,8 +231,14 @@ def list_built_ins(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fits run elsewhere; idle threads here only cost time
     gc.set_threshold(5000)  # imports make many objects and no garbage
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows writes to a pipe in a code page without ε
+            stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         app()
+    except BrokenPipeError:  # as after `| head`; the store is whole
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (SweepError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, EverythingFailed) else 2)

@@ -23,12 +23,12 @@ def config(algorithm="kmeans", tables=None, **grid):
 
 
 def command(*arguments, **options):
-    return subprocess.run([*SWEEP, *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run([*SWEEP, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
 
 
 def start(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen([*SWEEP, *map(str, arguments)], text=True, **pipes, **options)
+    return subprocess.Popen([*SWEEP, *map(str, arguments)], encoding="utf-8", **pipes, **options)
 
 
 @contextmanager

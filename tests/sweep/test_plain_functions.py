@@ -74,12 +74,18 @@ def test_keys_that_only_some_cells_return_are_nan_in_the_others(run_here):
     ],
 )
 def test_a_result_that_cannot_be_stored_is_told_why(run_here, returned, message):
+    def constant(x):
+        return returned
+
     with pytest.raises(SweepError, match=message):
-        run_here(grid(lambda x: returned, x=1))
+        run_here(grid(constant, x=1))
 
 
 def test_a_failure_marks_its_cell_alone(run_here):
-    cube = run_here(grid(lambda x: 1 / x, x=[0, 2]))["<lambda>"]
+    def inverse(x):
+        return 1 / x
+
+    cube = run_here(grid(inverse, x=[0, 2]))["inverse"]
     assert (cube.status.values.tolist(), cube["value"].sel(x=2).item()) == ([[2, 1]], 0.5)
     assert json.loads(cube.attrs["errors"])[str(cube.error[0, 0].item())]["cell"] == {"repeat": 0, "x": 0}
 

@@ -138,7 +138,7 @@ def test_a_run_carries_format_1_forward_and_a_kill_at_any_write_loses_nothing(ru
             patch.setattr(LocalFolder, "write", until_killed)
             run_here(config, store)
         for cube in (
-            xr.open_zarr(store, group="drawn", chunks=None),
+            xr.open_zarr(store, group="drawn").load(),
             run_here(config, store)["drawn"].to_dataset(),
         ):
             xr.testing.assert_allclose(cube[list(old.data_vars)], old, rtol=1e-12)

@@ -1,6 +1,7 @@
 """The one rule: a function is swept over the axes that its signature names, and those of what it takes."""
 
 import re
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -74,6 +75,8 @@ class Binder:
                     f"grid.algorithm: {name!r} cannot name a cube, which is a folder. A label has no slash, "
                     "does not start with a dot or two underscores, and has no space at either end."
                 )
+            if sys.platform == "win32" and re.search(r'[<>:"|?*]|\.$', name):
+                raise SweepError(f"grid.algorithm: Windows cannot name a folder {name!r}. Give it another label.")
             if sum(other.lower() == name.lower() for other in names) > 1:
                 raise SweepError(f"grid.algorithm: two labels differ from {name!r} in letter case at most.")
         return names
