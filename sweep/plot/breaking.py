@@ -6,11 +6,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.breakdown import breakdown
-from sweep.analysis.cubes import Cubes, setting_axes
+from sweep.analysis.cubes import Cubes, is_searched, setting_axes
 from sweep.plot.looks import Look, method_look
-from sweep.plot.panels import MAX_PANELS, along_epsilon, by_sample, n_distinct, settings_of, values_of
+from sweep.plot.panels import (
+    MAX_PANELS,
+    along_epsilon,
+    by_sample,
+    experiments,
+    n_distinct,
+    settings_of,
+    values_of,
+)
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.side_by_side import breakdown_side_by_side
 from sweep.plot.tuning import at_tuned, tuned_note
 from sweep.plot.words import LITERAL, method_at, missing_fits, number
 
@@ -39,9 +48,11 @@ def breakdown_points(
     With ``tuned``, and by default where the rows would be too many, each method is at its best setting,
     by the store's score or ``by``.
     """
+    if tolerance is None and any(map(is_searched, experiments(cubes).values())):
+        return breakdown_side_by_side(cubes, by=by, ax=ax, max_panels=max_panels)
+    results = {label: breakdown(cube, tolerance=tolerance) for label, cube in experiments(cubes).items()}
     methods = along_epsilon(cubes)
     panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
-    results = {label: breakdown(cube, tolerance=tolerance) for label, cube in methods.items()}
     if tuned is None:
         tuned = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > MAX_ROWS
     if tuned:

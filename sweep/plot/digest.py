@@ -30,12 +30,16 @@ CAPTIONS = {
     "ranks": "Each method's mean rank over all cases. A bar joins methods that cannot be told apart.",
     "heatmap": "Mean {y} over the share of outliers and each method's main setting.",
     "breakdown": "The share of outliers at which each method breaks down.",
+    "side_by_side": "The share of outliers at which each method breaks down, under each contamination.",
+    "maximum_bias": "The bias under the worst outliers that were found, against their share.",
+    "worst_outliers": "The outliers that hurt each method most in the first repeat, and their effect.",
     "distance": "Mean bias against the outliers' distance. A curve that keeps rising is unbounded.",
     "sensitivity": "How far each outlier moves the estimate, times the size of the sample.",
     "sample": "The first repeat of the contaminated data, with the truth and each method's estimate.",
     "clusters": "The first repeat of the contaminated data, coloured by each method's clusters.",
     "losses": "Each loss ρ, its influence ψ, and the weight w that it gives a residual.",
 }
+COMPARISONS = ("bias", "curves", "tuned", "boxes", "breakdown", "side_by_side", "maximum_bias")
 FEW_PANELS = 12
 FEW_METHODS = 6
 FEW_CASES = 3  # beyond this, tables give mean ranks
@@ -60,10 +64,10 @@ def write_figures(cubes: Cubes, folder: str | os.PathLike[str], by: str | None =
     if not kinds:
         return []
     # From each row, the first kind that can be drawn.
-    if by_bias(methods, by):
+    if "worst_outliers" in kinds or any(map(is_searched, methods.values())):
+        rows = [["maximum_bias"], ["side_by_side"], ["worst_outliers", "sample"]]
+    elif by_bias(methods, by):
         rows = [["bias", "tuned"], ["ranks"], ["boxes"], ["distance"], ["heatmap"], ["sample"]]
-    elif any(map(is_searched, methods.values())):
-        rows = [["breakdown"], ["ranks"], ["sample"]]
     else:
         rows = [
             ["tuned", "curves"],
@@ -91,7 +95,7 @@ def main_kind(cubes: Cubes) -> str:
     """The kind to draw where a user names none: the curves that compare the methods, if there are any."""
     methods = methods_of(cubes)
     if any(map(is_searched, methods.values())):
-        return "breakdown"
+        return "side_by_side"
     if are_functions(methods):
         return next(iter(suitable(methods, None)), "curves")
     return "tuned" if len(methods) > 1 else "curves"
@@ -129,14 +133,18 @@ def suitable(methods: Methods, by: str | None) -> list[str]:
     over_epsilon, over_distance = (len(choices(methods, axis)) > 1 for axis in ("epsilon", "distance"))
     several, is_bias, searched = len(methods) > 1, by_bias(methods, by), some(is_searched)
     on_grid = not searched  # of values of ε
+    has_worst = "worst" in choices(methods, "contamination")
     suits = {
+        "maximum_bias": has_worst and over_epsilon,
+        "side_by_side": searched or (has_worst and over_epsilon),
+        "worst_outliers": has_worst,
         "boxes": on_grid and not varied_axis(methods) and len(choices(methods, "repeat")) >= 5,
         "tuned": on_grid and several and (some(setting_axes) or not is_bias),
         "ranks": several and n_cases > FEW_CASES,
         "curves": on_grid and not is_bias and (some(setting_axes) or not several),
         "bias": on_grid and (over_epsilon or not over_distance),
         "heatmap": over_epsilon and some(lambda cube: cube.sizes.get(row_axis(cube, None), 0) > 4),
-        "breakdown": over_epsilon or searched,
+        "breakdown": over_epsilon and not has_worst,
         "distance": on_grid and over_distance,
         "sensitivity": on_grid and over_distance,
         "clusters": on_grid and some(lambda cube: "fitted_label" in cube),
@@ -164,9 +172,7 @@ def within_bounds(
         except TooManyPanels as crowded:
             axis, values = max(crowded.choices.items(), key=lambda item: dispensable(*item))
             # Curves of some methods would pass for a comparison of all, which the tuned curves give.
-            compares = kind in ("bias", "curves", "tuned", "boxes", "breakdown") and not are_functions(
-                methods
-            )
+            compares = kind in COMPARISONS and not are_functions(methods)
             if whole or len(values) == 1 or (axis == "algorithm" and compares):
                 raise
             kept = min(len(values) - 1, FEW_METHODS if axis == "algorithm" else 3)

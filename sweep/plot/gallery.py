@@ -9,13 +9,16 @@ from matplotlib.figure import Figure
 from sweep.analysis.cubes import Cubes
 from sweep.analysis.selection import select
 from sweep.errors import SweepError, suggestion
+from sweep.plot.attacks import worst_outliers
 from sweep.plot.boxes import box_plots
 from sweep.plot.breaking import breakdown_points
 from sweep.plot.curves import bias_curves, distance_curves, mean_curves, sensitivity_curves, tuned_curves
 from sweep.plot.heat import heatmap
+from sweep.plot.maximum import maximum_bias_curves
 from sweep.plot.panels import methods_of
 from sweep.plot.ranks import critical_difference
 from sweep.plot.scatter import fitted_clusters, sample
+from sweep.plot.side_by_side import breakdown_side_by_side
 from sweep.plot.weights import loss_curves
 
 KINDS: dict[str, Callable[..., Figure]] = {
@@ -26,6 +29,9 @@ KINDS: dict[str, Callable[..., Figure]] = {
     "ranks": critical_difference,
     "heatmap": heatmap,
     "breakdown": breakdown_points,
+    "side_by_side": breakdown_side_by_side,
+    "maximum_bias": maximum_bias_curves,
+    "worst_outliers": worst_outliers,
     "distance": distance_curves,
     "sensitivity": sensitivity_curves,
     "sample": sample,

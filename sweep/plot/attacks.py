@@ -1,0 +1,182 @@
+"""Where the worst outliers lie in the sample, and what they do to each method's fit."""
+
+import json
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sweep.analysis.blocks import Array
+from sweep.analysis.cubes import Cubes, setting_axes
+from sweep.plot.looks import PALETTE, Look
+from sweep.plot.panels import (
+    MAX_PANELS,
+    Panel,
+    at_most,
+    by_sample,
+    experiments,
+    having,
+    n_distinct,
+    settings_of,
+    values_of,
+)
+from sweep.plot.scales import plain_ticks
+from sweep.plot.scatter import CENTRE, CLEAN, TRUE_CENTRE, TRUE_LINE
+from sweep.plot.sheet import Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
+from sweep.plot.words import counted, number, phrase
+from sweep.status import DONE, FAILED
+
+OUTLIERS: Look = {"color": PALETTE[1], "marker": "X", "markersize": 8, "markeredgewidth": 0, "linestyle": ""}
+FIT: Look = {"color": PALETTE[0], "marker": "o"}
+FIT_LINE: Look = {"color": PALETTE[0], "marker": ""}
+NEAR = 1.0  # outliers within so many widths of the clean points are inside the frame
+
+
+def worst_outliers(
+    cubes: Cubes,
+    *,
+    features: Features = (),
+    by: str | None = None,
+    ax: Ax = None,
+    max_panels: int = MAX_PANELS,
+) -> Figure:
+    """The worst outliers found for each method in repeat 0, and how far they move its centres or its line.
+
+    With a list of ε it shows the middle one above 0, and after a search the breakdown point.
+
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+        With the contamination ``worst``.
+    features : sequence of str or int, optional
+        The two columns to plot, or one for a regression.
+    by : str, optional
+        The score that chooses each method's setting, where the settings are too many to show.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> worst_outliers(cubes.sel(epsilon=0.1), features=[2, 3])  # doctest: +SKIP
+    """
+    whole = having(experiments(cubes), _has_worst, 'the stored sample and the contamination "worst"')
+    methods = {label: _under_worst(cube) for label, cube in whole.items()}
+    limit = room(ax, max_panels)
+    cases = by_sample(methods, [], limit)
+    notes = ["Repeat 0. A line joins each true centre to its estimate. Distances count all features."]
+    if len(cases) * sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > limit:
+        if any(map(setting_axes, methods.values())):
+            notes.append(tuned_note(whole, by))
+        methods = at_tuned(methods, {label: _only_worst(cube) for label, cube in whole.items()}, by)
+    shown = [
+        (Panel({**case.values, "algorithm": label}, {label: pick}), setting, cell)
+        for case in cases
+        for label, pick in case.picks.items()
+        for setting, cell in settings_of(methods[label].sel(pick))
+    ]
+    panels = at_most([panel for panel, _, _ in shown], limit)
+    sheet = open_sheet([panel.values for panel in panels], ax, (2.2, 2.2), most_columns=4)
+    keys = [_draw_cell(axes, cell, features) for axes, (_, _, cell) in zip(sheet.axes, shown, strict=True)]
+    add_legends(sheet, keys)
+    remarks = [f"{phrase(setting)}\n{_remark(cell)}" for _, setting, cell in shown]
+    return finish(sheet, remarks, " ".join(notes))
+
+
+def _has_worst(cube: xr.Dataset) -> bool:
+    is_listed = "worst" in values_of(cube, "contamination")
+    return is_listed and "outliers" in cube and "sample" in cube and 0 in values_of(cube, "repeat")
+
+
+def _only_worst(cube: xr.Dataset) -> xr.Dataset:
+    return cube.sel(contamination="worst") if "contamination" in cube.dims else cube
+
+
+def _under_worst(cube: xr.Dataset) -> xr.Dataset:
+    cube = _only_worst(cube)
+    if "epsilon" in cube.dims:
+        positive = [value for value in values_of(cube, "epsilon") if value > 0]
+        cube = cube.sel(epsilon=positive[len(positive) // 2])
+    return cube.sel(repeat=0, drop=True) if "repeat" in cube.dims else cube
+
+
+def _remark(cell: xr.Dataset) -> str:
+    if cell["status"] != DONE:
+        return "the fit failed" if cell["status"] == FAILED else "pending"
+    distance, bias = float(cell["outlier_distance"]), float(cell["bias"])
+    if np.isnan(distance):
+        return "broken without outliers" if "breakdown" in cell else "no outliers"
+    effect = f"bias {number(float(f'{bias:.2g}'))}"
+    if np.isinf(bias) or cell["unbounded"]:
+        effect = "the fit raised an error" if np.isinf(bias) else "unbounded bias"
+    if np.isinf(float(cell.get("breakdown", 0))):
+        effect += ", which holds"
+    count = counted(int(cell["n_outliers"]), "outlier")
+    return f"{count}, {number(float(f'{distance:.2g}'))} radii out:\n{effect}"
+
+
+def _draw_cell(ax: Axes, cell: xr.Dataset, features: Features) -> dict[str, Look]:
+    labels, points = cell["sample_label"].values, cell["sample"].values.astype(float)
+    clean = points[labels >= 0][:, np.isfinite(points).any(0)]
+    if cell["status"] != DONE or not clean.size:
+        ax.set(xticks=[], yticks=[])
+        return {}
+    is_regression = "coef" in cell
+    outliers = cell["outliers"].values[:, : clean.shape[1]]
+    outliers = np.unique(outliers[np.isfinite(outliers).all(axis=1)], axis=0)
+    names = json.loads(cell.attrs.get("features", "{}")).get(values_of(cell, "dataset")[0], [])
+    names = [*names, *(f"feature {index}" for index in range(len(names), clean.shape[1]))]
+    truth = cell["true_coef" if is_regression else "true_centers"].values
+    has_fit = bool(np.isfinite(truth).any())
+    stand_in = np.zeros(clean.shape[1]) if is_regression else clean
+    choose_view = regression_view if is_regression else cluster_view
+    view = choose_view(clean, truth if has_fit else stand_in, names, features)
+    places, marks = view.of(clean), view.of(outliers)
+    middle, width = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0)
+    is_near = (np.abs(marks - middle) <= (0.5 + NEAR) * width).all(axis=1)
+    # A margin leaves room for arrows to the far ones.
+    framed = np.concatenate([places, middle + 0.62 * np.array([width, -width]), marks[is_near]])
+    frame(ax, framed, np.ones(len(framed), bool), square=not is_regression)
+    label_axes(ax, *view.labels)
+    for axis in (ax.xaxis, ax.yaxis):
+        plain_ticks(axis, most=4)
+    ax.plot(*places.T, label="clean point", **CLEAN)
+    size = {"markersize": OUTLIERS["markersize"] if len(marks) == 1 else 5}
+    ax.plot(*marks[is_near].T, label="worst outliers", zorder=2.5, **(OUTLIERS | size))
+    for mark in marks[~is_near]:
+        _point_beyond(ax, middle, mark)
+    key = {"clean point": CLEAN, "worst outliers": OUTLIERS}
+    return key | (_draw_fit(ax, view, cell) if has_fit else {})
+
+
+def _point_beyond(ax: Axes, start: Array, place: Array) -> None:
+    """An arrow that ends where the way from ``start`` to a far place leaves the frame."""
+    low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    way = place - start
+    moves = way != 0
+    share = ((np.where(way > 0, high, low) - start)[moves] / way[moves]).min()
+    tail, tip = (tuple(start + part * share * way) for part in (0.75, 0.99))
+    style = {"arrowstyle": "-|>", "color": OUTLIERS["color"], "linewidth": 2, "shrinkA": 0, "shrinkB": 0}
+    ax.annotate("", tip, tail, arrowprops=style)
+
+
+def _draw_fit(ax: Axes, view: View, cell: xr.Dataset) -> dict[str, Look]:
+    if "coef" in cell:
+        key = {"true line": TRUE_LINE, "fitted line": FIT_LINE}
+        for (text, look), name in zip(key.items(), ("true_coef", "coef"), strict=True):
+            draw_line(ax, view, cell[name].values, look, text)
+        return key
+    true, fitted = view.of(cell["true_centers"].values), view.of(cell["centers"].values)
+    for ends in zip(true, fitted, strict=True):
+        ax.plot(*np.transpose(ends), color=FIT["color"], linewidth=1.2)
+    truth = "centre of the clean fit" if values_of(cell, "truth") == ["clean fit"] else "true centre"
+    ax.plot(*true.T, label=truth, zorder=4, **TRUE_CENTRE)
+    ax.plot(*fitted.T, label="fitted centre", **(FIT | CENTRE))
+    draw_shapes(ax, view, cell, FIT["color"])
+    return {truth: TRUE_CENTRE, "fitted centre": FIT | CENTRE}
