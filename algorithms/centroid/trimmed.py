@@ -15,7 +15,6 @@ from algorithms.core.fit import Fit, Floats
 from algorithms.core.labelling import nearest_within
 from algorithms.core.partition import (
     Outcome,
-    best_fit,
     cluster_sizes,
     keep_closest,
     record_changes,
@@ -24,8 +23,6 @@ from algorithms.core.partition import (
 from algorithms.core.racing import race
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.core.selection import order_statistic
-
-SETTLING_SHARE, SETTLING_STEPS = 0.7, 2
 
 
 @checked
@@ -97,21 +94,6 @@ def trimmed_kmeans(
     limit = order_statistic(distances, n_kept - 1) * (1 + 1e-12) if trim else math.inf
     labels[distances > limit] = -1
     return replace(fit, labels=labels, rule=partial(nearest_within, fit.centers, limit))
-
-
-def settle(all_starts: Floats, X: Floats, columns: Floats) -> Floats:
-    """Move each start into its clusters, and return each feature's variance within the best one's clusters.
-
-    This readies starts for the methods that estimate a scale along with each centre.
-    """
-    n_kept = max(round(SETTLING_SHARE * len(X)), all_starts.shape[1])
-    best = best_fit(_concentrate, all_starts, X, columns, n_kept, SETTLING_STEPS, 0.0)
-    if best.objective == 0:  # most points lie on the centres: any scale far below the data's will do
-        return np.full(len(columns), 1e-12 * np.ptp(columns, axis=1).max() ** 2 or 1.0)
-    labels = np.asarray(best.labels)
-    residuals = X - best.centers.take(labels, axis=0)
-    residuals[labels < 0] = 0
-    return np.asarray(np.einsum("jf,jf->f", residuals, residuals) / n_kept)
 
 
 def count_kept(n: int, trim: float, n_clusters: int) -> int:

@@ -1,21 +1,12 @@
 """Steps that the methods with hard labels have in common."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from algorithms.core.compiled import compiled
-from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.fit import Floats, Labels
 from algorithms.core.selection import order_statistic
 
 Outcome = tuple[float, Labels, int, bool]  # objective, labels, iterations, converged
-
-
-def best_fit(descend: Callable[..., Outcome], starts: Floats, *arguments: object) -> Fit:
-    """The lowest objective of ``descend(centers, *arguments)``, which moves one start in place."""
-    runs = ((centers, descend(centers, *arguments)) for centers in starts)
-    centers, (objective, labels, n_iter, converged) = min(runs, key=lambda run: run[1][0])
-    return Fit(centers, labels, objective=objective, n_iter=n_iter, converged=converged)
 
 
 @compiled

@@ -53,6 +53,11 @@ class Shape:
     ranks_by_geometry: bool = False
     settings: tuple[float, ...] = ()
 
+    @property
+    def solid(self) -> bool:
+        """Whether the points lie around a centre, so that a centre is a fair start."""
+        return self.subset_share < 1
+
 
 def fit_shape(
     shape: Shape,
@@ -73,25 +78,24 @@ def fit_shape(
         raise ValueError("shells take the fourth power of the data, which is out of range: rescale the data")
     refit = shape.refit_on(columns, origin)
 
-    generator = np.random.default_rng(rng)
+    generator = np.random.default_rng(rng) if isinstance(init, str) else None
     # ``delta`` may not be Euclidean, so the first weights leave out what is noise to round clusters.
     reach = None if delta is None else auto_delta(X, n_clusters)
 
     def weights_around(centers: Floats) -> Floats:
         return reweigh(squared_distances(centers, X), g, reach)
 
-    n_subsets, bounded = count_subsets(shape, init, n_init), delta is not None
-    seeds = starts(X, n_clusters, init, n_init, generator, bounded=bounded)[: n_init - n_subsets]
-    subsets = subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
+    n_subsets = int(shape.subset_share * n_init) if isinstance(init, str) and init == "robust" else 0
+    n_seeds, bounded = n_init - n_subsets, delta is not None
+    seeds = starts(X, n_clusters, init, max(n_seeds, 1), generator, bounded=bounded)[:n_seeds]
+    subsets = _subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
 
     def first() -> Iterator[Floats]:
         return chain(map(weights_around, seeds), (indicators(members, len(X)) for members in subsets))
 
-    score = _geometric_score(refit, first) if shape.ranks_by_geometry else None
-    solid = shape.subset_share < 1
-
     def best_descent(noise: float | str | None, tol: float) -> Descent:
-        if not solid or len(seeds) == 1:
+        if not shape.solid or len(seeds) == 1:
+            score = _geometric_score(refit, first) if shape.ranks_by_geometry else None
             return settle(refit, first(), g, noise, max_iter, tol, score)
         problem = Problem(refit, g, noise)
 
@@ -108,13 +112,10 @@ def fit_shape(
     if delta != "auto":
         return as_fit(refit, best_descent(delta, tol), g, delta, tol)
     # The clusters' thickness shows only in a fit: measure it on the starts, and again on the best descent.
-    least = cluster_radius(X, n_clusters) ** shape.degree * (1 if solid else 1e-5)
+    least = cluster_radius(X, n_clusters) ** shape.degree * (1 if shape.solid else 1e-5)
     rough = max(least, _reach((refit(weights).distances for weights in first()), shape.codimension))
     pilot = best_descent(rough, max(tol, RANKING_TOL))
-    distances = refit(pilot.state).distances
-    labels = least_within(distances, rough**2)
-    members = [distances[i : i + 1, labels == i] for i in np.unique(labels[labels >= 0])]
-    final = max(least, *(_reach([part], shape.codimension) for part in [distances, *members]))
+    final = max(least, _widest_reach(refit(pilot.state).distances, rough, shape.codimension))
     return as_fit(refit, settle(refit, [pilot.state], g, final, max_iter, tol), g, final, tol)
 
 
@@ -123,13 +124,7 @@ def _middle(X: Floats) -> Floats:
     return np.asarray(np.partition(X, len(X) // 2, axis=0)[len(X) // 2])
 
 
-def count_subsets(shape: Shape, init: Init, n_init: int) -> int:
-    return int(shape.subset_share * n_init) if isinstance(init, str) and init == "robust" else 0
-
-
-def subset_starts(
-    shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rng, *, fenced: bool = False
-) -> Labels:
+def _subset_starts(shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rng) -> Labels:
     """(count, n_clusters, size): the rows of X to which each first prototype is fitted."""
     seed = np.random.default_rng(rng).bit_generator.random_raw()
 
@@ -155,6 +150,13 @@ def _reach(fits: Iterable[Floats], codimension: int) -> float:
     """The multiple of the least median residual that takes in about 99% of Gaussian residuals."""
     median = min(np.median(distances.min(axis=0)) for distances in fits)
     return (1 + 2.5 / math.sqrt(codimension)) * math.sqrt(median)
+
+
+def _widest_reach(distances: Floats, delta: float, codimension: int) -> float:
+    """The reach of all points, or of the widest cluster's own if a tight majority makes that larger."""
+    labels = least_within(distances, delta**2)
+    members = [distances[i : i + 1, labels == i] for i in np.unique(labels[labels >= 0])]
+    return max(_reach([part], codimension) for part in [distances, *members])
 
 
 def _geometric_score(refit: Refit, first: Starts) -> Callable[[Floats], float]:

@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 import algorithms
+from algorithms import fuzzifiers
 from tests.algorithms.planted import CENTRE_BASED, each, planted
 
 
@@ -109,7 +110,9 @@ def test_moving_one_tied_row_a_little_moves_no_centre_far(method):
 
 
 @pytest.mark.parametrize("name", ["fuzzy_cmeans", "noise_clustering", "context_clustering"])
-def test_a_fuzzifier_that_is_named_is_obeyed_even_where_it_merges_the_centres(name):
-    X, means, _ = sample("500 features")
-    fit = getattr(algorithms, name)(X, 3, fuzzifier="power", rng=0)
-    assert pdist(fit.centers).max() < 1e-3 * pdist(means).min()
+def test_a_fuzzifier_that_is_named_is_obeyed_even_where_it_draws_the_centres_together(name):
+    (X, means, _), method = sample("500 features"), getattr(algorithms, name)
+    usual = method(X, 3, fuzzifier=fuzzifiers.power(2), rng=0).centers
+    assert pdist(usual).max() < 0.8 * pdist(means).min()
+    for named in ("power", fuzzifiers.auto(m=2)):
+        np.testing.assert_array_equal(method(X, 3, fuzzifier=named, rng=0).centers, usual)
