@@ -1,6 +1,8 @@
 """k spatial medians: assign each point to its nearest centre, take a Weiszfeld step, and repeat."""
 
 import math
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +12,7 @@ from algorithms.core.compiled import compiled
 from algorithms.core.distances import assign_nearest, squared_distance, transposed
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.partition import Outcome, cluster_sizes, reseed_empty
-from algorithms.core.search import search
+from algorithms.core.racing import race
 from algorithms.core.seeding import Init
 
 RANKING_TOL = 1e-3  # the objective is flat near a minimum, so starts can be ranked before they settle
@@ -58,14 +60,19 @@ def spatial_medians(
     points = as_points(X)
     columns = transposed(points)
 
-    def descend(centers: Floats, tol: float = max(tol, RANKING_TOL), n_done: int = 0) -> Fit:
-        objective, labels, n_iter, converged = _descend(
-            centers, points, columns, int(max_iter) - n_done, float(tol)
-        )
-        return Fit(centers, labels, objective=objective, n_iter=n_done + n_iter, converged=converged)
+    def stages(centers: Floats, limits: Iterable[int], tol: float, n_iter: int = 0) -> Iterator[Fit]:
+        for limit in limits:
+            objective, labels, steps, settled = _descend(centers, points, columns, limit - n_iter, tol)
+            n_iter += steps
+            yield Fit(centers, labels, objective=objective, n_iter=n_iter, converged=settled)
+            if settled:
+                return
 
-    best = search(descend, points, n_clusters, init, n_init, rng)
-    return best if tol >= RANKING_TOL else descend(best.centers, tol, best.n_iter)
+    rough = partial(stages, tol=max(float(tol), RANKING_TOL))
+    best = race(rough, points, n_clusters, init, n_init, max_iter, rng)
+    return (
+        best if tol >= RANKING_TOL else next(stages(best.centers, [int(max_iter)], float(tol), best.n_iter))
+    )
 
 
 @compiled

@@ -175,13 +175,15 @@ def _concentrate(
         for f in range(len(coef)):
             coef[f] += STRETCH * step[f]
         fill_residuals(columns, y, coef, residuals)
-        promised = objective - gain
+        before = objective
         objective, limit = _keep_closest(residuals, n_kept, limit, weights)
-        if not objective < promised:
+        if not objective < before - gain:  # which the plain step is sure to reach
             for f in range(len(coef)):
                 coef[f] -= (STRETCH - 1) * step[f]
             fill_residuals(columns, y, coef, residuals)
             objective, limit = _keep_closest(residuals, n_kept, limit, weights)
+        if not objective < before:  # the gain was rounding error
+            return objective, n_iter + 1, True
     return objective, max_iter, False
 
 
