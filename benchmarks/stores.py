@@ -18,15 +18,28 @@ SIGMAS, EPSILONS, ALGORITHMS = 50, 10, ("kernel_kmeans", "symnmf")
 
 def filled_store(path: Path, n_cells: int) -> None:
     """Two cubes over ε × repeat × σ on iris, with random numbers, which do not compress, in every float."""
-    grid = {
-        "dataset": "iris",
-        "algorithm": list(ALGORITHMS),
-        "epsilon": {"linspace": [0, 0.45, EPSILONS]},
-        "sigma": {"geomspace": [0.01, 100, SIGMAS]},
-        "repeat": n_cells // (SIGMAS * EPSILONS * len(ALGORITHMS)),
-    }
+    fill(
+        path,
+        epsilon={"linspace": [0, 0.45, EPSILONS]},
+        sigma={"geomspace": [0.01, 100, SIGMAS]},
+        repeat=n_cells // (SIGMAS * EPSILONS * len(ALGORITHMS)),
+    )
+
+
+def grown_store(path: Path, is_sparse: bool) -> None:
+    """About 150,000 fits. If ``is_sparse``, in 50 million cells: three configs that each lengthen another axis."""
+    if not is_sparse:
+        return filled_store(path, 150_000)
+    epsilon, sigma = np.linspace(0, 0.45, 100).tolist(), np.geomspace(0.01, 100, 500).tolist()
+    fill(path, epsilon=epsilon[::33], sigma=sigma, repeat=10)
+    fill(path, epsilon=epsilon, sigma=sigma[::25], repeat=10)
+    fill(path, epsilon=epsilon[::33], sigma=sigma[::25], repeat=500)
+
+
+def fill(path, **axes):
+    config = {"score": "bias", "grid": {"dataset": "iris", "algorithm": list(ALGORITHMS), **axes}}
     with mock.patch("sweep.engine.driver.open_workers", _ready_results):
-        execute(read_config({"grid": grid}), path, WorkerChoice(), Requests(), Progress(shown=False))
+        execute(read_config(config), path, WorkerChoice(), Requests(), Progress(shown=False))
 
 
 def blank_outcome(study, cells):

@@ -67,11 +67,7 @@ def export(
             if are_functions:
                 tables = [function_table(methods, by)]
             elif table:
-                across, down = layouts(scenario_table(methods, variable, by=by))
-                is_narrow = (
-                    latex.is_narrow(across) if suffix == ".tex" else len(across.cells) > len(down.cells)
-                )
-                tables = [across if is_narrow else down]  # so a scenario's methods always stand together
+                tables = [best_layout(scenario_table(methods, variable, by=by), suffix)]
             else:
                 rankings = Rankings(methods, by, store)
                 tables = ranking_by_case(rankings) if suffix == ".tex" else [ranking_in_one(rankings)]
@@ -86,6 +82,13 @@ def export(
             tidy.write_frame(scenario_table(methods, variable, by=by), draft)
         else:
             tidy.write_frame(ranking_numbers(Rankings(methods, by, store)), draft)
+
+
+def best_layout(table: pd.DataFrame, suffix: str) -> TextTable:
+    wide, narrow, by_method = layouts(table)
+    if suffix == ".md":
+        return wide if len(wide.cells) > len(by_method.cells) else by_method
+    return next(filter(latex.is_narrow, [wide, narrow]), by_method)
 
 
 def ranking_numbers(rankings: Rankings) -> pd.DataFrame:

@@ -16,7 +16,8 @@ WIDEST_CELL = 13  # a wider one wraps
 LONGEST_WORD = 26  # characters; a longer one may break anywhere
 BOLD_WIDTH = 1.16
 CHARACTER_WIDTHS = (
-    dict.fromkeys("il.,:;'!|jf []-", 0.33)
+    dict.fromkeys("il.,:;'!|jf []-", 0.31)
+    | dict.fromkeys(string.digits, 0.53)
     | dict.fromkeys("()rst_", 0.42)
     | dict.fromkeys(string.ascii_uppercase + "=±+<>%&#@mw", 0.84)
     | dict.fromkeys("MW", 1.1)
@@ -48,7 +49,8 @@ def as_latex(tables: Sequence[TextTable]) -> str:
 
 def is_narrow(table: TextTable) -> bool:
     """Whether all the table's columns fit side by side."""
-    return total_width([column_of(table, name) for name in table.cells.columns]) <= PAGE_WIDTH
+    width = total_width([column_of(table, name) for name in table.cells.columns])
+    return max([width, *map(ems, table.headings.values())]) <= PAGE_WIDTH
 
 
 def escaped(text: str) -> str:
@@ -108,6 +110,7 @@ def pieces(table: TextTable) -> Iterator[tuple[list[Column], range]]:
         start, height = 0, header
         for index, row in enumerate(table.cells.to_dict("records")):
             lines = max([1, *(math.ceil(ems(row[c.name]) / c.width) for c in block if c.wraps)])
+            lines += 1 if index in table.headings else 0
             if height + lines > PAGE_HEIGHT and index > start:
                 yield block, range(start, index)
                 start, height = index, header
@@ -140,6 +143,11 @@ def tabular(table: TextTable, columns: list[Column], rows: range) -> list[str]:
         r"\midrule",
     ]
     for index in rows:
+        if index in table.headings or (table.headings and index == rows[0]):
+            heading = escaped(table.headings[max(row for row in table.headings if row <= index)])
+            lines.append(
+                rf"\addlinespace[2pt]\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {heading}}} \\"
+            )
         cells = {column.name: escaped(table.cells[column.name].iloc[index]) for column in columns}
         shown = [
             rf"\textbf{{{text}}}" if (index, name) in table.bold else text for name, text in cells.items()

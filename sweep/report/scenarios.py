@@ -1,5 +1,8 @@
 """A paper's table: one variable for every method in every scenario, with standard errors."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,6 +15,8 @@ from sweep.analysis.scores import is_maximised
 from sweep.report import wording
 from sweep.report.rankings import Rankings
 from sweep.report.wording import Row, TextTable
+
+SELF_EVIDENT = ("dataset", "contamination", "variable")  # axes whose labels need no name
 
 
 def scenario_table(cubes: Cubes, variable: str | None = None, *, by: str | None = None) -> pd.DataFrame:
@@ -89,38 +94,52 @@ def entry(row: Row) -> str:
     )
 
 
-def layouts(table: pd.DataFrame) -> tuple[TextTable, TextTable]:
-    """A result of ``scenario_table`` as text, with the methods across and with the methods down."""
+def layouts(table: pd.DataFrame) -> tuple[TextTable, TextTable, TextTable]:
+    """A result of ``scenario_table`` as text, in three forms that each keep a scenario's methods together.
+
+    The first has a column for each axis and method. The second is narrower, with all the axes but the last
+    as subheadings. The third has a column for each scenario.
+    """
     keys = [*table.attrs["keys"], "variable"]
     varied = [key for key in keys if table[key].nunique(dropna=False) > 1] or keys[:1]
-    groups = wording.grouped(table, varied)
-    methods, first = table.attrs["methods"], table.iloc[0]
-    shared = wording.case_title(first, [key for key in keys[:-1] if key not in varied])
-    title = f"Mean {wording.listed(sorted(set(table['variable'])))} ± its standard error; the best is bold."
-    scores = wording.listed(table.attrs["scores"])
-    notes = {
-        f"All: {shared}.": shared,
-        f"Each method is at its best setting by {scores}, chosen on other repeats.": (
-            table["setting"].ne("").any()
-        ),
-    }
-    headers = ["ε" if key == "epsilon" else key for key in varied]
+    if "dataset" in varied and "variable" in varied:  # the score follows the dataset
+        varied.insert(1, varied.pop())
+    groups, methods = wording.grouped(table, varied), table.attrs["methods"]
+    names = ["ε" if key == "epsilon" else key for key in varied]
     across, down = [], {method: {"method": method} for method in methods}
-    bold_across, bold_down = set(), set()
+    bold_across, bold_down, headings = set(), set(), {}
     for index, (key, rows) in enumerate(groups.items()):
-        across.append(dict(zip(headers, key, strict=True)) | dict.fromkeys(methods, ""))
-        scenario = ", ".join(
-            text if name in ("dataset", "contamination", "variable") else f"{name}={text}"
-            for name, text in zip(headers, key, strict=True)
-            if text
-        )
+        across.append(dict(zip(names, key, strict=True)) | dict.fromkeys(methods, ""))
         for row in rows:
-            across[-1][row["algorithm"]] = down[row["algorithm"]][scenario] = entry(row)
+            across[-1][row["algorithm"]] = down[row["algorithm"]][phrase(names, key)] = entry(row)
             if row["best"]:
                 bold_across.add((index, row["algorithm"]))
-                bold_down.add((methods.index(row["algorithm"]), scenario))
-    said = wording.those_that_hold(notes)
-    return (
-        TextTable(wording.text_cells(across), title, frozenset(bold_across), len(varied), said),
-        TextTable(wording.text_cells(list(down.values())), title, frozenset(bold_down), 1, said),
+                bold_down.add((methods.index(row["algorithm"]), phrase(names, key)))
+        headings.setdefault(phrase(names[:-1], key[:-1]), index)
+    title = f"Mean {wording.listed(sorted(set(table['variable'])))} ± its standard error; the best is bold."
+    shared = wording.case_title(table.iloc[0], [key for key in keys[:-1] if key not in varied])
+    scores = wording.listed(table.attrs["scores"])
+    notes = {
+        f"In every scenario: {shared}.": shared,
+        f"Each method is at its best setting by {scores}, chosen on other repeats.": any(table["setting"]),
+    }
+    wide = TextTable(
+        wording.text_cells(across), title, frozenset(bold_across), len(names), wording.those_that_hold(notes)
     )
+    narrow = replace(
+        wide,
+        cells=wide.cells.drop(columns=names[:-1]),
+        n_keys=1,
+        headings={index: text for text, index in headings.items()},
+    )
+    return (
+        wide,
+        narrow,
+        replace(wide, cells=wording.text_cells(list(down.values())), bold=frozenset(bold_down), n_keys=1),
+    )
+
+
+def phrase(names: Sequence[str], values: Sequence[str]) -> str:
+    """``iris, point, distance=10, ε=0.1``."""
+    named = [(name, value) for name, value in zip(names, values, strict=True) if value]
+    return ", ".join(value if name in SELF_EVIDENT else f"{name}={value}" for name, value in named)

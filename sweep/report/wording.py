@@ -25,6 +25,7 @@ class TextTable:
     n_keys: int = 0  # the columns that each part of a wide table repeats
     notes: list[str] = field(default_factory=list)
     marks: dict[int, str] = field(default_factory=dict)  # by row, the numbers of its footnotes
+    headings: dict[int, str] = field(default_factory=dict)  # by the row that each stands above
 
 
 def number(value: float, variable: str = "") -> str:

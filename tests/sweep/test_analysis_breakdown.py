@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import sweep
 from tests.sweep import synthetic
@@ -85,10 +86,42 @@ def test_bounded_is_never_said_without_evidence():
 
 def test_a_cluster_dissolves_at_a_jaccard_match_of_one_half():
     cube = synthetic.cube("a", lambda c: 5 * c.epsilon).pad(cluster=(0, 1))
-    cube = synthetic.failed(cube, lambda c: c.repeat == 0)
+    cube = synthetic.failed(cube, lambda c: (c.repeat == 0) & (c.epsilon > 0))
     cube = synthetic.pending(cube, lambda c: (c.repeat > 4) | (c.epsilon == 0.3))
     result = sweep.dissolution(cube).sel(dataset="blobs")
     np.testing.assert_allclose(result.dissolved.sel(epsilon=0.1), [0.2, 0.2, 0.2, np.nan])
     np.testing.assert_allclose(result.dissolved.sel(epsilon=0.2), [0.2, 0.2, 1, np.nan])
     np.testing.assert_allclose(result.jaccard.sel(epsilon=0.2), [0.8, 0.8, 0.4, np.nan])
-    np.testing.assert_allclose(result.any_dissolved, [0.2, 0.2, 1, np.nan])
+    np.testing.assert_allclose(result.any_dissolved, [0, 0.2, 1, np.nan])
+
+
+def test_a_cluster_that_was_never_found_has_not_dissolved():
+    cube = synthetic.cube("a", lambda c: 2 * (c.repeat < 3) + 5 * c.epsilon)
+    result = sweep.dissolution(cube).sel(dataset="blobs", epsilon=0.3)
+    np.testing.assert_allclose(result.missed, [0, 0, 0.3])
+    np.testing.assert_allclose(result.dissolved, [0, 0, 0.7])
+    with pytest.warns(UserWarning, match="Without epsilon = 0"):
+        assert sweep.dissolution(cube.sel(epsilon=0.3)).any_dissolved == 1
+
+
+@pytest.mark.parametrize("truth", ["class means", "clean fit"])
+def test_the_partition_decides_where_centres_do_not_describe_the_classes(truth):
+    cube = synthetic.with_truth(rising(5), truth)  # the ARI and one Jaccard match pass ½ at ε = 0.2
+    cube = cube.assign(bias=cube.bias + 100, bias_limit=cube.bias_limit * np.inf)
+    if truth == "clean fit":
+        cube["ari"] = cube.ari * np.nan
+    assert facts(cube) == [0.2, 0.1, False, False]
+    assert facts(cube, tolerance=1)[0] == 0
+
+
+def test_searched_points_give_their_median_and_a_sign_tests_interval():
+    cube = synthetic.searched("a", lambda c: (1 + c.repeat) / (151 + c.repeat), repeat=11)
+    result = sweep.breakdown(cube).squeeze()
+    interval = stats.quantile_test(cube.breakdown.values.ravel()).confidence_interval()
+    assert (result.low, result.epsilon, result.high) == (interval.low, 6 / 156, interval.high)
+    assert result.holds_to == 5 / 155
+    assert facts(synthetic.searched("a", lambda c: np.inf)) == [np.inf, 0.5, True, False]
+    assert facts(synthetic.failed(cube, lambda c: c.repeat > 4))[::3] == [0, True]
+    assert np.isnan(facts(synthetic.pending(cube, lambda c: c.repeat > 4))[0])
+    with pytest.raises(sweep.SweepError, match="set it in the config"):
+        sweep.breakdown(cube, tolerance=2)

@@ -117,6 +117,34 @@ def test_maximum_bias_is_infinite_after_a_failure_and_unknown_while_a_case_is_pe
     np.testing.assert_equal(worst.worst_distance.values, [np.nan, 100])
 
 
+def test_the_result_of_maximum_bias_is_a_cube():
+    cubes = synthetic.far_outliers()
+    worst = sweep.maximum_bias(cubes)
+    by_hand = cubes["kmeans"].to_dataset().sel(contamination="point", distance=1e6, drop=True)
+    for analyse in (sweep.bias_curve, sweep.breakdown, sweep.dissolution, sweep.sensitivity_curve):
+        xr.testing.assert_allclose(analyse(worst)["kmeans"].to_dataset(), analyse(by_hand))
+    assert sweep.tune(worst).place.values.ravel().tolist() == [2, 1]
+    assert sweep.compare(worst["kmeans"], worst["noise_clustering"]).significant.sel(epsilon=0.1).all()
+    for draw in (sweep.plot.bias_curves, sweep.plot.tuned_curves, sweep.plot.breakdown_points):
+        assert draw(worst).axes[0].lines
+
+
+def test_nothing_is_read_where_every_fit_is_pending(monkeypatch):
+    cube = synthetic.cube("a", lambda c: 1 + c.knob, settings={"knob": np.arange(300)})
+    sparse = synthetic.pending(cube, lambda c: (c.knob != 7) | (c.epsilon > 0))
+    read, sizes = blocks.read, []
+
+    def counted(array, *where):
+        block = read(array, *where)
+        if array.name == "bias":
+            sizes.append(block.size)
+        return block
+
+    monkeypatch.setattr(blocks, "read", counted)
+    curve = sweep.bias_curve(sparse)
+    assert sizes == [10] and curve["mean"].sum() == 8 and curve.n_pending.sum() == 11_990
+
+
 @pytest.mark.parametrize("kind", ["clustering", "regression"])
 def test_the_sensitivity_curve_of_a_mean_is_the_outliers_distance(kind):
     samples = {"distance": [1.0, 50.0], "epsilon": [0, 1e-6, 0.25]}

@@ -74,7 +74,7 @@ def test_the_polynomial_fuzzifier_gives_a_far_outlier_no_weight_at_all(far_outli
 
 
 def test_an_outlier_that_captures_a_centre_dissolves_a_cluster(far_outlier):
-    result = sweep.dissolution(far_outlier.sel(epsilon=ONE_OUTLIER, distance=1e6))
+    result = sweep.dissolution(far_outlier.sel(distance=1e6)).sel(epsilon=ONE_OUTLIER)
     assert result["kmeans"]["any_dissolved"].item() == 1
     assert result["noise_clustering"]["any_dissolved"].item() == 0
 
@@ -97,11 +97,13 @@ def test_the_influence_of_an_outlier_grows_with_distance_for_the_mean_alone(one_
 
 
 def test_tables_of_a_real_store_agree_with_its_cubes(one_cluster, tmp_path):
-    table = summary(one_cluster).set_index("algorithm")
+    table = summary(one_cluster).table.set_index("algorithm")
     assert table["far outliers"].to_dict() == {
         "median": "unbounded from ε=0.5",
         "mean": "unbounded from ε=1e-06",
     }
     export(one_cluster, tmp_path / "cells.parquet")
     cells = pd.read_parquet(tmp_path / "cells.parquet").query("algorithm == 'median'")
-    np.testing.assert_array_equal(cells["bias"], one_cluster["median"]["bias"].values.ravel())
+    stored = one_cluster["median"]["bias"].values.ravel()
+    at_zero = 8 * 6  # the clean fits are stored again at the second distance, and exported once
+    np.testing.assert_array_equal(cells["bias"], np.delete(stored, np.s_[at_zero : at_zero + 6]))

@@ -14,9 +14,10 @@ def over_sigma(bias, **options):
     return synthetic.cube("a", bias, settings=synthetic.KERNELS, applies=synthetic.SIGMA_APPLIES, **options)
 
 
-def pure_luck(n_settings, trials=2000):
-    """Every setting has a true mean of 1."""
+def pure_luck(n_settings, trials=2000, gap=0):
+    """Every setting has a true mean of 1, and each one ``gap`` standard errors more than the last."""
     luck = np.random.default_rng(n_settings).normal(1, 0.1, (trials, 10, n_settings))
+    luck += gap * 0.1 / np.sqrt(10) * np.arange(n_settings)
     dims = ("dataset", "repeat", "knob")
     coords = {dim: np.arange(size) for dim, size in zip(dims, luck.shape, strict=True)}
     variables = {"bias": (dims, luck), "status": (dims, np.ones(luck.shape, "int8"))}
@@ -72,13 +73,20 @@ def test_more_settings_gain_nothing_by_luck(n_settings):
     tuned = sweep.tune(pure_luck(n_settings))
     assert tuned["mean"].mean().item() == pytest.approx(1, abs=0.003)
     assert n_settings == 1 or tuned.in_sample.mean() < 0.985
-    assert 0.9 < ((tuned.low < 1) & (tuned.high > 1)).mean() < 0.965
+
+
+@pytest.mark.parametrize("n_settings", [1, 2, 5, 50])
+@pytest.mark.parametrize("gap", [0, 1, 3, 10])
+def test_the_interval_of_a_tuned_method_covers_its_true_mean(n_settings, gap):
+    tuned = sweep.tune(pure_luck(n_settings, gap=gap))
+    truth = tuned["mean"].mean()  # over 2,000 studies
+    assert 0.935 < ((tuned.low < truth) & (tuned.high > truth)).mean() < 0.975
 
 
 def test_equal_methods_are_mostly_tied():
     tuned = sweep.tune({"few": pure_luck(1), "many": pure_luck(50)})
     assert (tuned.place.sel(algorithm="many") == 1).mean().item() == pytest.approx(0.5, abs=0.04)
-    assert 0.92 < tuned.tied.all("algorithm").mean() < 0.97
+    assert 0.94 < tuned.tied.all("algorithm").mean() < 0.975
 
 
 def test_a_setting_that_fails_is_avoided_and_a_method_that_fails_is_last():
@@ -156,3 +164,21 @@ def test_a_setting_that_met_only_the_easy_repeats_is_not_chosen():
     cube = synthetic.cube("a", lambda c: c.trim + (c.repeat >= 4), settings={"trim": [0.1, 0.2]})
     best = sweep.tune(synthetic.pending(cube, lambda c: (c.trim == 0.2) & (c.repeat >= 4)))
     assert (best.best_trim.item(), best.n_done.item()) == (0.1, 10)
+
+
+def test_one_setting_can_serve_all_contaminations():
+    def bias(c):
+        return abs(c.trim - xr.where(c.contamination == "point", 0.3, 0.1)) ** 2
+
+    samples = {"contamination": ["point", "uniform"], "epsilon": [0.1]}
+    cube = synthetic.cube("a", bias, samples=samples, settings={"trim": [0.1, 0.2, 0.3]})
+    assert sweep.tune(cube).best_trim.values.ravel().tolist() == [0.3, 0.1]
+    pooled = sweep.tune(cube, pooled=True)
+    assert (pooled.best_trim.item(), pooled["mean"].item()) == (0.2, pytest.approx(0.01))
+
+
+def test_each_number_of_clusters_is_a_case_of_its_own():
+    told = synthetic.cube("told", lambda c: 0.1 + abs(c.n_clusters - 3), settings={"n_clusters": [2, 3]})
+    tuned = sweep.tune({"told": told, "free": synthetic.cube("free", lambda c: 0.5)}).squeeze()
+    assert tuned.place.transpose("n_clusters", ...).values.tolist() == [[2, 1], [1, 2]]
+    assert (tuned.setting == "").all()

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+import algorithms
 import sweep
 from sweep.report import page
 from tests.sweep import synthetic
@@ -37,10 +38,10 @@ onload = () => document.body.textContent = JSON.stringify(panes.map(measure));
 @pytest.fixture
 def words(tmp_path, monkeypatch):
     """The text of a report, without the figures, which take a while to draw."""
-    monkeypatch.setattr(page, "figures", lambda cubes: [])
+    monkeypatch.setattr(page, "pictures", lambda *_: [])
 
-    def read(cubes):
-        page.write_report(cubes, tmp_path / "report.html")
+    def read(cubes, **options):
+        sweep.write_report(cubes, tmp_path / "report.html", **options)
         body = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<body>")[2]
         return " ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split())
 
@@ -51,10 +52,11 @@ def test_the_answer_comes_first_and_is_given_for_each_epsilon(words):
     text = words(synthetic.study(noise=0, datasets=["iris"]))
     answer = text.partition("Each method at its best setting")[0]
     assert (
-        "symnmf with kernel=gaussian, sigma=0.25 has the least bias with 0% to 30% outliers: 0.175" in answer
+        "symnmf with kernel=gaussian, sigma=0.25 has the least bias with 0% to 30% uniform outliers: 0.175"
+        in answer
     )
     assert "lead over kernel_kmeans, the next best, is more than noise" in answer
-    assert "does not break down up to 30%" in answer
+    assert 'holds up to 30% uniform outliers, but those may be mild: set contamination = "worst"' in answer
     assert "20% symnmf kernel=gaussian, sigma=0.25 0.200" in text
     assert "unfinished" not in text and "python 3.11.0" in text and "0123abcd" in text
 
@@ -67,16 +69,20 @@ def test_ties_edges_breakdown_and_unconverged_fits_are_said(words):
     a, b = method("a", 1), method("b", 2)
     text = words(synthetic.tree(a.assign(converged=a.converged & (a.repeat > 0)), b))
     assert re.search(
-        "It breaks down at 20% outliers. Its best trim is at the edge .* Within noise of it: [ab]", text
+        "It breaks down at 20% outliers .* Within noise of it: [ab]. Its best trim is at the edge", text
     )
     assert "4 fits not converged" in text and "a 80 8 0 0 b 80 0 0 0" in text
-    assert text.partition("Every method and")[0].count("broken down") == 2  # at 20% and 30%
+    assert (
+        text.partition("If you know")[2].partition("Every method and")[0].count("broken down") == 2
+    )  # at 20% and 30%
 
 
 def test_a_half_finished_store_answers_what_it_can(words):
     text = words(synthetic.half_finished())
     assert "unfinished: 650 of 2,000 fits are pending" in text
-    assert "has the least bias so far with 10% outliers" in text and "20% pending" in text
+    assert (
+        "has the least bias so far with 0% to 10% uniform outliers" in text and "leaves out 20%, 30%" in text
+    )
     assert "symnmf, 54 fits: ValueError: no luck" in text
     assert not re.search(r"\b(nan|inf|None)\b", text)
 
@@ -101,7 +107,7 @@ def test_a_choice_that_does_not_hold_on_other_repeats_is_explained(words):
     cube = synthetic.cube("a", bias, settings={"trim": [0.1, 0.2]})
     text = words(cube.assign_coords(truth=("dataset", ["clean fit"])))
     assert re.search("trim=0.2 0.21[78]", text) and "varies between repeats (this one gives 0.165)" in text
-    assert "rewards stability alone" in text and " 10% a " in text and " 0% a " not in text
+    assert "bias only measures stability" in text and " 10% a " in text and " 0% a " not in text
 
 
 def test_shares_that_break_every_method_do_not_choose_the_setting(words):
@@ -111,7 +117,7 @@ def test_shares_that_break_every_method_do_not_choose_the_setting(words):
     cube = synthetic.cube("a", bias, samples={"distance": [1e6]}, settings={"trim": [0.1, 0.2]})
     assert sweep.tune(cube).best_trim == 0.2 and sweep.tune(cube, up_to=0.2).best_trim == 0.1
     text = words(cube)
-    assert "trim=0.1 has the least bias with 0% to 20% outliers: 0.100" in text
+    assert "trim=0.1 has the least bias with 0% to 20% uniform outliers: 0.100" in text
     assert "No method holds beyond 20%" in text
 
 
@@ -130,14 +136,14 @@ def test_every_method_has_its_best_setting_at_each_epsilon(words):
 )
 def test_the_headline_names_no_winner_among_broken_methods(words, bias, samples, headline):
     text = words(synthetic.tree(*(synthetic.cube(name, bias, samples=samples) for name in "ab")))
-    assert text.partition(" blobs")[2].removeprefix(", distance=1000").startswith(f" {headline}")
+    assert text.partition(" blobs")[2].startswith(f" {headline}")
 
 
 @pytest.mark.parametrize(
     ("old", "expected"),
     [
-        ([0, 0.1], "with 0% to 10% outliers: 0.150.* The mean leaves out 20%, 30%"),
-        ([0.05], "new has the least bias with 0% to 30% outliers: 0.250"),
+        ([0, 0.1], "with 0% to 10% uniform outliers: 0.150.* The mean leaves out 20%, 30%"),
+        ([0.05], "new has the least bias with 0% to 30% uniform outliers: 0.250"),
     ],
 )
 def test_a_method_that_met_other_shares_does_not_falsify_the_mean(words, old, expected):
@@ -146,6 +152,23 @@ def test_a_method_that_met_other_shares_does_not_falsify_the_mean(words, old, ex
         synthetic.cube("old", lambda c: 0.2 + c.epsilon, samples={"epsilon": old}),
     ]
     assert re.search(expected, words(synthetic.tree(*cubes)))
+
+
+def test_many_scenarios_are_all_ranked_and_lead_with_mean_ranks(words):
+    samples = {"dataset": [f"set{number:02}" for number in range(12)]}
+    good = synthetic.cube("good", lambda c: 0.1 + 4 * c.epsilon * (c.dataset == "set11"), samples=samples)
+    text = words(synthetic.tree(good, synthetic.cube("fair", lambda c: 0.2, samples=samples)))
+    lead = text.partition("Mean ranks over")[0]
+    assert "good has the best mean rank by bias in 12 cases" in lead and "1.08 of 2 methods" in lead
+    assert "on set11, it breaks down at 30% outliers (uniform)" in lead
+    assert "set11 : fair has the least bias" in text
+
+
+def test_each_method_and_number_has_its_line(words):
+    mine = synthetic.cube("mine", lambda c: 0.1).assign_attrs(description="Means of ``k`` groups.")
+    text = words(synthetic.tree(mine, synthetic.cube("kmeans", lambda c: 0.2)), by="ari")
+    assert "mine Means of k groups." in text and f"kmeans {algorithms.kmeans.__doc__[:12]}" in text
+    assert "ari The adjusted Rand index" in text and "bias The distance between" in text
 
 
 def test_one_repeat_claims_no_lead(words):

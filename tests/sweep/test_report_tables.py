@@ -1,16 +1,18 @@
-"""The table that ends a run, and exports."""
+"""Exports: every fit, the ranking, and tables for a paper."""
 
 import codecs
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from scipy import stats
 
 import sweep
 from sweep.report import tidy
 from sweep.report.exports import export
-from sweep.report.summary import summary
 from tests.sweep import synthetic
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -24,86 +26,25 @@ def labelled(*labels):
     )
 
 
-def test_the_summary_gives_each_method_at_its_best_setting():
-    table = summary(synthetic.study(noise=0, datasets=["iris"]))
-    assert list(table) == ["dataset", "algorithm", "best setting", "bias ε=0", "bias ε=0.3", "breakdown ε"]
-    assert table.values.tolist() == [
-        ["iris", "symnmf", "kernel=gaussian, sigma=0.25", "0.100", "0.250", "> 0.3"],
-        ["iris", "kernel_kmeans", "kernel=gaussian, sigma=0.25", "0.100", "0.400", "> 0.3"],
-        ["iris", "kmeans", "", "0.100", "1.30", "0.3"],
-    ]
-    assert table.attrs["note"] == ""
-
-
-def test_the_summary_of_far_outliers_shows_the_farthest_and_says_what_it_leaves_out():
-    table = summary(synthetic.far_outliers())
-    assert set(table["distance"]) == {"1e+06"}
-    assert table["far outliers"].tolist() == ["bounded", "unbounded from ε=0.001"] * 2
-    assert table["best setting"][0] == "delta=0.2 *"
-    assert "edge" in table.attrs["note"] and "more cases" in table.attrs["note"]
-
-
-def test_the_summary_ends_at_the_last_share_that_some_method_withstands():
-    cube = synthetic.cube("a", lambda c: 0.5 + (c.epsilon > 0.25) * c.distance, samples={"distance": [1e6]})
-    assert summary(cube)["bias ε=0.2"].tolist() == ["0.500"]
-
-
-def test_a_bias_that_levels_off_beyond_the_limit_does_not_pass_for_robust():
-    cube = synthetic.cube("a", lambda c: 0.1 + 2 * (c.epsilon > 0), samples={"distance": [1e3, 1e6]})
-    assert summary(cube)["far outliers"].tolist() == ["bounded, yet breaks"]
-
-
-def test_the_summary_warns_where_no_method_works():
-    assert (
-        "No method comes near the truth of blobs" in summary(synthetic.cube("a", lambda c: 2)).attrs["note"]
-    )
-
-
-def test_the_summary_warns_where_there_are_no_labels():
-    cube = synthetic.cube("a", lambda c: c.epsilon).assign_coords(truth=("dataset", ["clean fit"]))
-    assert "stability alone" in summary(cube).attrs["note"]
-
-
-def test_the_losses_of_a_lone_regression_are_ranked():
-    cube = synthetic.regression()["m_regression"].to_dataset().expand_dims(fuzzifier=["polynomial", "power"])
-    cube.attrs |= {"setting_axes": ["fuzzifier", "loss"], "applies": '{"fuzzifier": {"loss": ["noise"]}}'}
-    table = summary(cube.isel(repeat=0, epsilon=2))
-    assert table["algorithm"].tolist() == [
-        f"m_regression ({x})" for x in ("bisquare", "huber", "least_squares")
-    ]
-    assert table["breakdown ε"].tolist() == ["> 0.2", "> 0.2", "0.2"]
-
-
-def test_the_summary_shows_failed_and_pending_methods_as_such():
-    fine = synthetic.cube("fine", lambda c: 0.5)
-    lost = synthetic.failed(fine.assign_attrs(algorithm="lost"), lambda c: c.repeat < 6)
-    late = synthetic.pending(fine.assign_attrs(algorithm="late"), lambda c: c.repeat >= 0)
-    table = summary(synthetic.tree(lost, late, fine)).set_index("algorithm")
-    assert table.index[0] == "fine"
-    assert table["breakdown ε"].to_dict() == {"fine": "> 0.3", "lost": "0", "late": "pending"}
-    assert table["failed"].to_dict() == {"fine": "", "lost": "6 of 10", "late": ""}
-
-
-def test_the_summary_stays_short_and_names_a_case_once():
-    samples = {"dataset": ["blobs", "iris"], "separation": np.arange(1.0, 40)}
-    rules = {"separation": {"dataset": ["blobs"]}}
-    table = summary(synthetic.cube("a", lambda c: 0.5, samples=samples, applies=rules, repeat=2))
-    assert table["separation"].tolist() == [*map(str, range(28, 40)), ""]
-
-
 @pytest.mark.parametrize(("suffix", "read"), [(".csv", pd.read_csv), (".parquet", pd.read_parquet)])
-def test_a_tidy_export_has_each_distinct_fit_once(tmp_path, monkeypatch, suffix, read):
+def test_a_tidy_export_has_each_finished_fit_once(tmp_path, monkeypatch, suffix, read):
     monkeypatch.setattr(tidy, "BLOCK_ROWS", 500)
     cubes = synthetic.half_finished()
     export(cubes, tmp_path / f"cells{suffix}")
     table = read(tmp_path / f"cells{suffix}")
-    assert table["algorithm"].value_counts().to_dict() == {"kernel_kmeans": 960, "symnmf": 960, "kmeans": 80}
+    assert table["algorithm"].value_counts().to_dict() == {"kernel_kmeans": 648, "symnmf": 648, "kmeans": 54}
     assert (table["sigma"].notna() == (table["kernel"] == "gaussian")).all()
     assert (table["n_iter"].notna() == (table["status"] == "done")).all()
     assert ((table["error"] == "ValueError: no luck") == (table["status"] == "failed")).all()
     gaussian = table[(table["algorithm"] == "symnmf") & (table["kernel"] == "gaussian")]
     stored = cubes["symnmf"]["bias"].sel(kernel="gaussian")
     np.testing.assert_allclose(gaussian.set_index(list(stored.dims))["bias"].to_xarray(), stored)
+
+
+def test_a_clean_fit_is_exported_once(tmp_path):
+    export(synthetic.far_outliers(), tmp_path / "cells.csv")
+    clean = pd.read_csv(tmp_path / "cells.csv").query("algorithm == 'kmeans' and epsilon == 0")
+    assert len(clean) == 10 and clean[["contamination", "distance"]].isna().all(axis=None)
 
 
 def test_an_axis_that_is_text_in_one_cube_is_text_in_the_export(tmp_path):
@@ -129,7 +70,7 @@ def test_labels_stay_text_in_markdown_and_parquet(tmp_path):
     export(cubes, tmp_path / "ranking.md")
     tokens = MarkdownIt().enable("table").parse((tmp_path / "ranking.md").read_text(encoding="utf-8"))
     cells = [child for token in tokens for child in token.children or []]
-    assert {cell.type for cell in cells} == {"text"}
+    assert {cell.type for cell in cells} == {"text", "strong_open", "strong_close"}
     assert {cell.content for cell in cells} >= set(synthetic.ODD_LABELS)
     export(cubes, tmp_path / "cells.parquet")
     table = pd.read_parquet(tmp_path / "cells.parquet")
@@ -140,15 +81,80 @@ def test_labels_stay_text_in_latex(tmp_path):
     export(labelled("$x_1$", r"\input{a}&50%", "<script>"), tmp_path / "ranking.tex")
     text = (tmp_path / "ranking.tex").read_text(encoding="utf-8")
     for escaped in (r"\$x\_1\$", r"\textbackslash{}input\{a\}\&50\%", r"\textless{}script\textgreater{}"):
-        assert f"\n{escaped} & " in text and f"itshape {escaped};" in text
+        assert text.count(f"\n{escaped}") == 4 and f"\n{escaped};" in text
     assert text.isascii()
 
 
 def test_the_latex_table_has_its_notes_as_footnotes(tmp_path):
     export(synthetic.far_outliers(), tmp_path / "ranking.tex")
-    body, notes = (tmp_path / "ranking.tex").read_text(encoding="utf-8").split(r"\bottomrule")
-    assert r"\textsuperscript{1}delta at the edge of its grid" in notes
-    assert r"\textsuperscript{1,2} & delta=0.2 & " in body and "edge" not in body
+    body, _, notes = (tmp_path / "ranking.tex").read_text(encoding="utf-8").rpartition(r"\bottomrule")
+    assert "1: delta at the edge of its grid" in notes and "those may be mild" in notes
+    assert r"\textsuperscript{1,2} & delta=0.2 & \textbf{" in body and "edge" not in body
+
+
+def test_every_row_of_the_ranking_has_the_least_breakdown_point_and_its_cause(tmp_path):
+    export(synthetic.far_outliers(), tmp_path / "ranking.csv", ranking=True)
+    rows = pd.read_csv(tmp_path / "ranking.csv").query("algorithm == 'kmeans'")
+    assert set(rows["breakdown"]) == {0.001, 0.1, np.inf}
+    assert set(zip(rows["least_breakdown"], rows["caused_by"], strict=True)) == {
+        (0.001, "cluster, distance=10000")
+    }
+
+
+def test_a_scenario_table_holds_means_with_their_standard_errors():
+    cubes = synthetic.study()
+    table = sweep.scenario_table(cubes, "ari").set_index(["dataset", "epsilon", "algorithm"])
+    values = cubes["symnmf"]["ari"].sel(dataset="iris", epsilon=0.2, kernel="gaussian", sigma=0.25)
+    row = table.loc["iris", 0.2, "symnmf"]
+    assert (row["mean"], row["se"]) == pytest.approx((values.mean().item(), stats.sem(values)))
+    assert table["best"].loc["iris", 0.2].to_dict() == {
+        "symnmf": True,
+        "kernel_kmeans": False,
+        "kmeans": False,
+    }
+    assert table["best"].loc["iris", 0].all()  # the three are equal there
+
+
+def test_a_table_shows_the_best_in_bold_and_never_a_method_that_failed(tmp_path):
+    lucky = synthetic.failed(
+        synthetic.cube("lucky", lambda c: 0.1), lambda c: (c.epsilon > 0) & (c.repeat == 0)
+    )
+    export(synthetic.tree(lucky, synthetic.cube("steady", lambda c: 0.2)), tmp_path / "table.md", table=True)
+    lines = (tmp_path / "table.md").read_text(encoding="utf-8").splitlines()
+    assert (
+        "| 0 | **0.100 ± 0.000** | 0.200 ± 0.000 |" in lines
+        and "| 0.1 | failed | **0.200 ± 0.000** |" in lines
+    )
+
+
+def crossed(labels, **samples):
+    options = {"samples": samples, "noise": 0.1, "repeat": 2, "settings": {"a_long_parameter": [0.125, 0.25]}}
+    return {
+        label: synthetic.cube(label, lambda c: 0.1 + c.epsilon, seed=at, **options)
+        for at, label in enumerate(labels)
+    }
+
+
+def test_latex_compiles_and_fits_the_page(tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    design = {
+        "n_points": [100, 200, 400],
+        "n_features": [2, 5],
+        "contamination": ["away", "cellwise", "point"],
+    }
+    odd = crossed([*synthetic.ODD_LABELS, "W" * 60, "a_very_long_label_" * 4], dataset=["50% & more", "σ"])
+    export(crossed("abcd", **design, epsilon=[0.1]), tmp_path / "design.tex", table="ari")
+    export(crossed([f"method_number_{at}" for at in range(42)]), tmp_path / "long.tex", table=True)
+    export(odd, tmp_path / "odd.tex", table=True)
+    export(odd, tmp_path / "ranking.tex")
+    assert (tmp_path / "design.tex").read_text(encoding="utf-8").count(r"\toprule") == 1
+    inputs = "".join(rf"\input{{{name}}}" for name in ("design", "long", "odd", "ranking"))
+    preamble = r"\documentclass[12pt]{article}\usepackage{booktabs,tabularx}"  # the size with the least room
+    (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
+    assert log.returncode == 0 and "Overfull" not in log.stdout, log.stdout
 
 
 @pytest.mark.parametrize("ranking", [False, True])
