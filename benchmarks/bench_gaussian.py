@@ -54,12 +54,16 @@ def run_in_python(peer, samples):
 
 
 def student_mixture(X, **options):
-    return -len(X) * EMStudentMixture(3, **options).fit(X).score(X)
+    model = EMStudentMixture(3, **options)
+    model.fit(X)
+    return -len(X) * model.score(X)
 
 
 def raw_mcd(X):
-    fit = FastMCD(correct_covariance=False, reweighting=False, random_seed=0).fit(X)
-    return np.linalg.slogdet(fit.covariance)[1]
+    """robpy's ``fit`` needs an older scikit-learn, so this calls what ``fit`` does after its checks."""
+    model = FastMCD(correct_covariance=False, reweighting=False, random_seed=0)
+    covariance, h = model.calculate_covariance(X), (len(X) + X.shape[1] + 1) // 2
+    return np.linalg.slogdet(covariance * (h - 1) / h)[1]  # it divides by h − 1
 
 
 def compare(work, ours, peer, results, samples, target):
