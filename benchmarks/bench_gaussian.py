@@ -1,8 +1,9 @@
 """TCLUST, mixtures of t, RIMLE and the MCD beside R's packages and the Python libraries, on one thread.
 
-Both sides search as they do by default. There are 3 clusters in 4 features, and 10% of the points are uniform
-outliers. Times are means over several samples, and the note counts those on which our objective is lower or
-higher by over 0.01%. The rows against R need ``Rscript`` with tclust, teigen or otrimle.
+There are 3 clusters in 4 features, and 10% of the points are uniform outliers. Times are means over several
+samples, and the note counts those on which our objective is lower or higher by over 0.01%. Both sides search
+as they do by default. studenttmixture takes one start, so it is also set beside our ``n_init = 1``. It lets df
+fall below 2, where we stop. The rows against R need ``Rscript`` with tclust, teigen or otrimle.
 """
 
 import shutil
@@ -85,10 +86,12 @@ def rows():
                 yield compare(ours.func.__name__, call, f"R's {package}", results, samples, target)
             else:
                 missing.add(package)
-        for df, fixed in ((4, True), ("auto", False)):
-            results = run_in_python(partial(student_mixture, fixed_df=fixed), samples)
-            ours = partial(t_mixture, n_clusters=3, df=df, ratio=1e4)
-            yield compare(f"t_mixture, df = {df}", ours, "studenttmixture", results, samples, 2)
+        for df in (4, "auto"):
+            results = run_in_python(partial(student_mixture, fixed_df=df == 4), samples)
+            for n_init in (10, 1):
+                ours = partial(t_mixture, n_clusters=3, df=df, ratio=1e4, n_init=n_init)
+                work = f"t_mixture, df = {df}, n_init = {n_init}"
+                yield compare(work, ours, "studenttmixture", results, samples, 2)
         ours, few = partial(mcd_clustering, n_clusters=1), samples[:2]
         yield compare("MCD", ours, "robpy", run_in_python(raw_mcd, few), few, 2)
     if missing:

@@ -116,7 +116,7 @@ def _search(halving: Halving, X: Floats, seeds: Floats, init: Init, generator: n
     if k > 1 and halving.limits.ratio > 1:
         best = best_with(whitened_partitions(X, best.inliers, k, init, count, generator))
     if k == 1 or p <= FEW_FEATURES:
-        best = best_with(small_subsets(n, k, p + 1, count, generator))
+        best = best_with(small_subsets(n, k, p + 1, count if k > 1 else 4 * count, generator))
     earlier = math.inf
     while k > 1 and p <= FEW_FEATURES and best.objective < earlier - WORTHWHILE * n:
         earlier = best.objective

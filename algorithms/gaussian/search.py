@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import in_parallel
 from algorithms.gaussian.descent import descend
 from algorithms.gaussian.ellipsoids import Ellipsoids
-from algorithms.gaussian.likelihoods import TRIMMED, Likelihood, Mixture
+from algorithms.gaussian.likelihoods import NOISY, TRIMMED, Likelihood, Mixture
 from algorithms.gaussian.starts import (
     ANNEX,
     MOVE,
@@ -26,6 +27,7 @@ from algorithms.gaussian.starts import (
     whitened_partitions,
 )
 
+LEAST_SAMPLE, SAMPLE_PER_PARAMETER = 600, 40  # points, and points for each coordinate of a centre
 FIRST_STEPS = 3
 RANKING_STEPS, RANKING_TOL = 25, 1e-4
 FEW_FEATURES = 10  # with more, a handful of points says little about a cluster's shape
@@ -84,16 +86,39 @@ class Search:
     held: Floats | None = None
 
     def from_seeds(self, seeds: Floats, init: Init, generator: np.random.Generator) -> Run:
-        """The best run from starts of every kind, each kind in about the number of ``seeds``."""
-        (n, p), count = self.X.shape, len(seeds)
+        """The best run from round clusters around the seeds, or from a challenge to that."""
+        n, size = len(self.X), max(LEAST_SAMPLE, SAMPLE_PER_PARAMETER * seeds[0].size)
         best = self.best_of(distinct_partitions(self.X, seeds))
-        n_whitened, n_steps = count if p <= SOME_FEATURES else 2, FIRST_STEPS
+        if n < 2 * size:
+            return self.challenged(best, init, len(seeds), generator)
+        # The seeds have visited the far points. What is left to find shows in a sample.
+        rows, labels = generator.choice(n, size, replace=False), np.full(n, -1)
+        sample = self._on(rows)
+        holder = sample.best_of(best.labels()[None, rows])
+        winner = sample.challenged(holder, init, len(seeds), generator)
+        if winner.objective > holder.objective - RANKING_TOL * size:
+            return best
+        labels[rows] = winner.labels()
+        return self.best_of(labels[None], best)
+
+    def _on(self, rows: Labels) -> "Search":
+        whole, points = self.likelihood, self.X[rows]
+        likelihood = whole._replace(
+            n_kept=math.ceil(whole.n_kept * len(rows) / len(self.X)),
+            log_noise=whole.log_noise[rows] if whole.kind == NOISY else whole.log_noise,
+        )
+        return replace(self, X=points, columns=transposed(points), likelihood=likelihood)
+
+    def challenged(self, best: Run, init: Init, count: int, generator: np.random.Generator) -> Run:
+        """The best run after rounds of about ``count`` starts of other kinds."""
+        (n, p), k = self.X.shape, self.n_clusters
+        whiten = partial(whitened_partitions, self.X, best.labels(), k, init, generator=generator)
         if self.likelihood.kind == TRIMMED and p <= FEW_FEATURES:  # hard labels have many more local optima
-            n_whitened, n_steps = 2 * count, RANKING_STEPS
-        whitened = whitened_partitions(self.X, best.labels(), self.n_clusters, init, n_whitened, generator)
-        best = self.best_of(whitened, best, n_steps)
+            best = self.best_of(whiten(2 * count), best, RANKING_STEPS)
+        else:
+            best = self.best_of(whiten(count if p <= SOME_FEATURES else 2), best)
         if p <= FEW_FEATURES:
-            best = self.best_of(small_subsets(n, self.n_clusters, p + 1, count, generator), best)
+            best = self.best_of(small_subsets(n, k, p + 1, count, generator), best)
         return self.shaken(best, count if p <= SOME_FEATURES else count // 4, generator)
 
     def from_centers(self, centers: Floats) -> list[Run]:

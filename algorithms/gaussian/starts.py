@@ -66,12 +66,14 @@ def whitened_partitions(
     Long clusters that lie side by side are cut across in the data's own distances, but not in these.
     """
     fitted = X[labels >= 0]
-    middle = fitted.mean(axis=0)
+    middle = fitted.sum(axis=0) / max(len(fitted), 1)
     variances, axes = np.linalg.eigh((fitted - middle).T @ (fitted - middle))
     if not variances[-1] > 0:
         return labels[None]
     whitened = (X - middle) @ (axes / np.sqrt(variances / variances[-1] + 1e-6))
     whitened = _stretch_grouped_axes(whitened, labels >= 0)
+    if len(np.unique(whitened[:, -1])) < n_clusters:  # beside a very far point, the others round to one
+        return labels[None]
     return distinct_partitions(whitened, starts(whitened, n_clusters, init, count, generator))
 
 

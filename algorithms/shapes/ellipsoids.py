@@ -17,7 +17,7 @@ from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
-from algorithms.gaussian.ellipsoids import Ellipsoids, mahalanobis, refit
+from algorithms.gaussian.ellipsoids import FARTHEST, Ellipsoids, mahalanobis, refit
 from algorithms.gaussian.limits import ShapeLimits, shape_limits
 from algorithms.shapes.fitting import Shape, fit_shape
 
@@ -158,4 +158,4 @@ def _measure(ellipsoids: Ellipsoids, columns: Floats, ridge: Floats, unit: float
                 trace += ridge[f] * ellipsoids.axes[i, a, f] ** 2 / ellipsoids.variances[i, a]
         volume = unit * math.exp(log_det / p)
         for j in range(out.shape[1]):
-            out[i, j] = volume * (out[i, j] + trace)
+            out[i, j] = min(volume * (out[i, j] + trace), FARTHEST)

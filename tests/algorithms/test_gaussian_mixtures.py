@@ -149,3 +149,17 @@ def test_a_cluster_that_empties_repeats_another_and_has_no_share():
     assert sorted(fit.shares) == [0, 1]
     np.testing.assert_allclose(fit.centers, [X.mean(axis=0)] * 2)
     assert len(set(fit.labels)) == 1
+
+
+@ALL
+def test_a_large_sample_is_searched_in_part_and_fitted_in_full(method):
+    truth = elongated(n_points=6000, rng=0)
+    fit = method(truth.X, 3, rng=0)
+    assert fit.converged
+    assert adjusted_rand_score(truth.labels[fit.labels >= 0], fit.labels[fit.labels >= 0]) > 0.9
+
+
+def test_a_fitted_point_so_far_that_it_hides_the_others_is_no_error():
+    X, _ = blobs(0)
+    fit = t_mixture(np.vstack([X, [1e100, 1e100]]), 4, rng=0)
+    assert adjusted_rand_score(np.repeat([0, 1, 2, 3], [50, 50, 50, 1]), fit.labels) == 1
