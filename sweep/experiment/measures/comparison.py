@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import nearest_centers, squared_distances
+from algorithms.core.distances import assign_nearest, squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels, RegressionFit
 from sweep.experiment.criterion import LEAST_ARI, LEAST_JACCARD
 from sweep.experiment.data.contamination import rms_radius
@@ -39,7 +39,7 @@ class Truth:
 
     @cached_property
     def classes(self) -> Labels:
-        return nearest_centers(self.clean.X, self.parameters)[0] if self.labels is None else self.labels
+        return _nearest(self.clean.X, self.parameters) if self.labels is None else self.labels
 
     @cached_property
     def radius(self) -> float:
@@ -79,7 +79,7 @@ class Truth:
             return True
         members = self.labels >= 0
         X, labels = clean.X[members], self.labels[members]
-        table = contingency(labels, count, nearest_centers(X, self.parameters)[0], count)
+        table = contingency(labels, count, _nearest(X, self.parameters), count)
         ari, jaccard = rand_and_jaccard(table)
         has_points = table[1:-1].any(axis=1)
         if not (ari < LEAST_ARI or (jaccard[has_points] <= LEAST_JACCARD).any()):
@@ -141,7 +141,7 @@ class Comparison:
         """For each row of the sample, the fit's label, or else the nearest centre."""
         if self._labels is None:
             given = self.fit.labels
-            self._labels = nearest_centers(self.sample.X, self.fit.centers)[0] if given is None else given
+            self._labels = _nearest(self.sample.X, self.fit.centers) if given is None else given
         return self._labels
 
     @property
@@ -175,3 +175,11 @@ class Comparison:
 @compiled
 def _match_centers(true: Floats, found: Floats) -> tuple[Labels, float]:
     return match_and_total(squared_distances(true, found))
+
+
+@compiled
+def _nearest(X: Floats, centers: Floats) -> Labels:
+    """One compiled call, where `nearest_centers` takes several that show in the cost of a cheap cell."""
+    labels = np.empty(len(X), np.int64)
+    assign_nearest(transposed(X), centers, labels, np.empty(len(X)))
+    return labels
