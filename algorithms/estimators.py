@@ -125,7 +125,8 @@ def estimator_class(method: Method) -> type:
     def initialise(self: _Estimator, *args: Any, **kwargs: Any) -> None:
         bound = signature.bind(self, *args, **kwargs)
         bound.apply_defaults()
-        vars(self).update({p.name: bound.arguments[p.name] for p in own})
+        for parameter in own:
+            setattr(self, parameter.name, bound.arguments[parameter.name])
 
     vars(initialise)["__signature__"] = signature
     name = getattr(method, "__name__", "method").title().replace("_", "")
@@ -133,4 +134,4 @@ def estimator_class(method: Method) -> type:
     return _Generated(name, (_Regressor if is_regression else _Clusterer,), members)
 
 
-copyreg.pickle(_Generated, lambda generated: (estimator_class, (generated.method,)))
+copyreg.pickle(_Generated, lambda generated: (estimator_class, (generated.method,)))  # type: ignore[arg-type, return-value]

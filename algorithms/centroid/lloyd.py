@@ -141,11 +141,11 @@ def _reassign(
     """
     n, n_features = X.shape
     due, count = np.empty(n, np.int64), np.uint64(0)
-    for j in range(n):
-        left = slack[j] - drift[np.uint64(max(labels[j], 0))]
-        slack[j], due[count] = left, j
+    for row in range(n):
+        left = slack[row] - drift[np.uint64(max(labels[row], 0))]
+        slack[row], due[count] = left, row
         count += np.uint64(left <= 0)
-    n_due, moved = np.int64(count), 0
+    n_due, moved = int(np.int64(count)), 0
     block = new_block(n_due, n_features)
     width = block.shape[1]
     nearest, gaps = np.empty(width, np.int64), np.empty(width)

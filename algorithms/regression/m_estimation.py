@@ -65,7 +65,7 @@ def m_regression(
     if _redescends(estimator):
         start = least_absolute_deviations(columns, response, weights)
         fill_residuals(columns, response, start, residuals)
-        weights = 1.0 * (np.abs(residuals) <= magnitude_at(residuals, len(residuals) // 2))
+        weights[:] = np.abs(residuals) <= magnitude_at(residuals, len(residuals) // 2)
     else:
         start = np.zeros(len(columns))
         add_least_squares(columns, response, weights, start)

@@ -114,7 +114,7 @@ def lts_regression(
     scale = math.sqrt(objective / n_kept) * _correction("raw", n, q - 1, n_kept, trim)
     if reweight:
         fill_residuals(columns, response, coef, residuals)
-        weights = 1.0 * (np.abs(residuals) <= CUTOFF * max(scale, 4 * least_scale(coef)))
+        weights[:] = np.abs(residuals) <= CUTOFF * max(scale, 4 * least_scale(coef))
         for _ in range(2):  # the second pass corrects the rounding of the first
             add_least_squares(columns, residuals, weights, coef)
             fill_residuals(columns, response, coef, residuals)
