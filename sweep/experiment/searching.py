@@ -58,7 +58,7 @@ def search_at(study: Study, at: Coordinates) -> Search | None:
     if search.is_for_breakdown:
         search = replace(search, **_numbers(study.given(layout, keys.BREAKDOWN_SEARCH, at)))
     if at.get("epsilon") != 0 and study.functions[key].call is keys.worst:
-        return replace(search, **({"budget": DEFAULT_BUDGET} | _numbers(study.given(layout, key, at))))
+        return replace(replace(search, budget=DEFAULT_BUDGET), **_numbers(study.given(layout, key, at)))
     return search if search.is_for_breakdown else None
 
 

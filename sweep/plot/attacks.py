@@ -82,7 +82,7 @@ def worst_outliers(
         for setting, cell in settings_of(methods[label].sel(pick))
     ]
     panels = at_most([panel for panel, _, _ in shown], limit)
-    sheet = open_sheet([panel.values for panel in panels], ax, (2.2, 2.2), most_columns=4)
+    sheet = open_sheet([panel.values for panel in panels], ax, (2.2, 2.2), most_columns=6)
     keys = [_draw_cell(axes, cell, features) for axes, (_, _, cell) in zip(sheet.axes, shown, strict=True)]
     add_legends(sheet, keys)
     remarks = [f"{phrase(setting)}\n{_remark(cell)}" for _, setting, cell in shown]
@@ -147,7 +147,7 @@ def _draw_cell(ax: Axes, cell: xr.Dataset, features: Features) -> dict[str, Look
     for axis in (ax.xaxis, ax.yaxis):
         plain_ticks(axis, most=4)
     ax.plot(*places.T, label="clean point", **CLEAN)
-    size = {"markersize": OUTLIERS["markersize"] if len(marks) == 1 else 5}
+    size: Look = {"markersize": OUTLIERS["markersize"] if len(marks) == 1 else 5}
     ax.plot(*marks[is_near].T, label="worst outliers", zorder=2.5, **(OUTLIERS | size))
     for mark in marks[~is_near]:
         _point_beyond(ax, middle, mark)
