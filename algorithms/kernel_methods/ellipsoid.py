@@ -52,17 +52,30 @@ class _Cover:
     def _alpha(self) -> Floats:
         return boundary_weights(self.places[self.is_kept], self.kernel, self.c, self.lift)
 
-    def labels(self, X: Floats) -> Labels:
-        """Peeling is not exactly nested, so a point that it has judged keeps its verdict."""
-        centred, on_boundary = X - self.origin, self._alpha > 0
+    @cached_property
+    def _limit(self) -> float:
+        """The ellipsoid hugs the points kept. It is enlarged until it meets the first 5% of those trimmed."""
+        if self.is_kept.all():
+            return np.inf
+        trimmed = self._reach(self.places[~self.is_kept])
+        return max((1 - SLACK) * float(np.quantile(trimmed, 0.05, method="lower")), 1 + SLACK)
+
+    def _reach(self, X: Floats) -> Floats:
+        """φᵀE⁻¹φ of each point."""
+        on_boundary = self._alpha > 0
         boundary, alpha = self.places[self.is_kept][on_boundary], self._alpha[on_boundary]
-        reach, block = self.kernel.diagonal(centred) + self.lift, max(len(self.places), 1024)
+        reach, block = self.kernel.diagonal(X) + self.lift, max(len(self.places), 1024)
         for begin in range(0, len(X), block):
-            both = np.vstack([boundary, centred[begin : begin + block]])
+            both = np.vstack([boundary, X[begin : begin + block]])
             explained = _explained(both, self.kernel, self.lift, np.arange(len(alpha)), alpha)
             reach[begin : begin + block] -= np.einsum("ij,ij->j", explained, explained)[len(alpha) :]
+        return reach / self.c
+
+    def labels(self, X: Floats) -> Labels:
+        """No one ellipsoid parts the points exactly as peeling did, so a training point keeps its verdict."""
+        centred = X - self.origin
         place, distance = nearest_centers(centred, self.places)
-        is_inside = np.where(distance > 0, reach <= (1 + SLACK) * self.c, self.is_kept[place])
+        is_inside = np.where(distance > 0, self._reach(centred) <= self._limit, self.is_kept[place])
         return np.where(is_inside, nearest_centers(X, self.centers)[0], -1)
 
 
@@ -107,7 +120,8 @@ def ellipsoidal_trimming(
     -------
     Fit
         Trimmed points have the label -1, and ``objective`` is that of k-means on the others. ``predict``
-        gives -1 outside the smallest ellipsoid that covers the points kept, and otherwise the nearest centre.
+        gives the nearest centre, or -1 to a point that lies as far outside the kept points' ellipsoid as the
+        trimmed ones do.
 
     Examples
     --------

@@ -7,7 +7,10 @@ from sklearn.decomposition import NMF, PCA
 from sklearn.metrics import adjusted_rand_score
 
 from algorithms import convex_nmf, kernels, kmeans, nmf, plsa, semi_nmf, svd_kmeans
+from algorithms.factorisation.probabilistic import _probabilities
+from algorithms.factorisation.subspace import leading_axes
 from benchmarks.peers import factorisation as plain
+from tests.algorithms.planted import planted
 
 IRIS = load_iris().data
 WINE = load_wine().data / load_wine().data.max(axis=0)
@@ -122,3 +125,47 @@ def test_svd_kmeans_finds_clusters_that_noisy_features_hide_from_kmeans():
 def test_values_hundreds_of_orders_apart_do_not_overflow(method):
     fit = method(np.vstack([IRIS * 1e-100, np.full(4, 1e140)]), 3, rng=0)
     assert np.isfinite([fit.objective, *fit.centers.flat]).all()
+
+
+@pytest.mark.parametrize(
+    ("method", "signed"), [(nmf, False), (plsa, False), (semi_nmf, True), (convex_nmf, True)]
+)
+def test_new_points_are_labelled_by_direction_however_long(method, signed):
+    X = rays(signed)
+    fit = method(X[:150], 3, rng=0)
+    assert adjusted_rand_score(np.tile(TRUTH, 2), fit.predict(np.vstack([X * 1e-3, X * 1e3]))) == 1
+    assert fit.predict(np.zeros((1, 6))).tolist() == [-1]
+
+
+@pytest.mark.parametrize("method", [nmf, plsa, semi_nmf, convex_nmf])
+def test_where_many_factorisations_tie_the_starting_partition_decides(method):
+    X, classes = planted((30,) * 6)
+    assert adjusted_rand_score(classes, method(X - X.min(axis=0) + 20, 6, rng=0).labels) > 0.9
+
+
+def test_plsas_memberships_are_the_likeliest_mixture_of_its_topics():
+    topics = np.array([[0.6, 0.3, 0.1, 0], [0, 0.2, 0.3, 0.5]])
+    counts = np.random.default_rng(0).poisson(3, (20, 4)).astype(float)
+    grid = np.linspace(1e-4, 1 - 1e-4, 2000)
+    expected = grid[(counts @ np.log(np.column_stack([grid, 1 - grid]) @ topics).T).argmax(axis=1)]
+    np.testing.assert_allclose(_probabilities(topics, topics, counts)[0], expected, atol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_wide_data_reach_scikit_learns_objective_and_not_that_of_their_sketch():
+    rng = np.random.default_rng(0)
+    X = rng.poisson(rng.gamma(0.5, 1, (250, 12)) @ rng.gamma(0.5, 1, (12, 220))).astype(float)
+    theirs = NMF(4, tol=1e-6, max_iter=1000, random_state=0).fit(X).reconstruction_err_ ** 2
+    bound = np.square(np.linalg.svd(X, compute_uv=False)[4:]).sum()
+    assert bound <= semi_nmf(X, 4, rng=0).objective < 1.001 * bound
+    assert bound <= nmf(X, 4, rng=0).objective < 1.0001 * theirs
+
+
+@pytest.mark.parametrize("shape", [(300, 20), (20, 300), (400, 300)], ids=["narrow", "short", "large"])
+@pytest.mark.parametrize("rank", [2, 20])
+def test_leading_axes_are_orthonormal_and_capture_what_the_svd_does(shape, rank):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(shape[0], rank)) * 0.8 ** np.arange(rank) @ rng.normal(size=(rank, shape[1]))
+    axes = leading_axes(X, 4)
+    np.testing.assert_allclose(axes @ axes.T, np.eye(4), atol=1e-12)
+    assert np.square(X @ axes.T).sum() == pytest.approx(np.square(np.linalg.svd(X).S[:4]).sum())
