@@ -21,6 +21,7 @@ from algorithms.core.distances import nearest_centers
 from algorithms.core.seeding import starts
 from benchmarks.bench_centroid import compare, sample
 from benchmarks.peers import factorisation as plain
+from benchmarks.timing import print_table
 
 PEER_ITERATIONS = 100
 
@@ -88,6 +89,11 @@ def kernel_row(X, start, members, size):
 
 def rows():
     yield from linear_rows(*problem(200, 4, 3))
-    yield from linear_rows(*problem(50_000, 16, 10))
+    yield from linear_rows(*problem(20_000, 16, 10))
+    yield from linear_rows(*problem(5000, 500, 10))
     yield kernel_row(*problem(200, 4, 3))
     yield kernel_row(*problem(2000, 4, 3))
+
+
+if __name__ == "__main__":
+    print_table(rows())

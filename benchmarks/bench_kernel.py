@@ -23,7 +23,7 @@ from algorithms.kernel_methods.ellipsoid import LIFT
 from algorithms.kernel_methods.gram import feature_radius
 from algorithms.kernels import gaussian
 from benchmarks.peers import kernel_numpy as peer
-from benchmarks.timing import Bound, Ratio, side_by_side
+from benchmarks.timing import Bound, Ratio, print_table, side_by_side
 from sweep.experiment.data.contamination import uniform
 from sweep.experiment.data.mixtures import gaussians
 from sweep.experiment.data.sample import contaminate, prepare
@@ -43,13 +43,15 @@ def gram_row(n, n_features):
     return Ratio(f"Gaussian Gram matrix, {n:,} × {n_features}", "scikit-learn", *times, 2)
 
 
-def fit_row(work, name, solve, n, sigma, target):
+def fit_row(work, name, solve, n, sigma, target, **options):
     """``solve(gram, partitions)`` is the peer's best (objective, weights)."""
     X, objectives = sample(n), {}
     seeds = starts(X, K, "robust", 10, 0)
 
     def ours():
-        objectives["ours"] = getattr(algorithms, name)(X, K, kernel=gaussian(sigma), rng=0).objective
+        objectives["ours"] = getattr(algorithms, name)(
+            X, K, kernel=gaussian(sigma), rng=0, **options
+        ).objective
 
     def theirs():
         objectives["theirs"], weights = solve(peer.gaussian_gram(X, sigma), peer.nearest_labels(X, seeds))
@@ -117,7 +119,19 @@ def rows():
     for power in range(-3, 6):
         yield fit_row(f"SymNMF, 214 points, σ = 2^{power}", "symnmf", multiplicative, 214, 2.0**power, 20)
     for n in (214, 2000):
-        yield fit_row(f"kernel fuzzy c-means, {n:,} points", "kernel_fuzzy_cmeans", fuzzy, n, SIGMA, 2)
+        yield fit_row(
+            f"kernel fuzzy c-means, {n:,} points",
+            "kernel_fuzzy_cmeans",
+            fuzzy,
+            n,
+            SIGMA,
+            2,
+            fuzzifier="power",
+        )
         yield trimming_row(n)
     for name in LOW_RANK:
         yield from rank_rows(name)
+
+
+if __name__ == "__main__":
+    print_table(rows())

@@ -18,6 +18,7 @@ from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, require_distinct, starts
 from algorithms.core.sharing import shared
+from algorithms.graph.cuts import normalised_cuts, refined
 from algorithms.graph.embedding import embed
 from algorithms.graph.neighbours import nearest_neighbours
 from algorithms.kernel_methods.input_space import distinct_rows, nearest_partition
@@ -70,8 +71,9 @@ def spectral_clustering(
 ) -> Fit:
     """Spectral clustering: k-means on the leading eigenvectors of the nearest-neighbour graph.
 
-    It finds clusters of any shape that sparse regions keep apart. A small group that is cut off from the
-    rest takes a cluster only if no good cut is left among the others.
+    It finds clusters of any shape that sparse regions keep apart. Single points then change cluster while
+    that lowers the normalised cut. A small group that is cut off from the rest takes a cluster only if no
+    good cut is left among the others.
 
     Parameters
     ----------
@@ -126,7 +128,7 @@ def spectral_clustering(
     nodes, tried = np.arange(len(distinct)), []
     for _ in range(ROUNDS):
         labels, fit = partition(nodes)
-        joined = _join_nearest(distinct, graph, labels)
+        joined = refined(graph, _join_nearest(distinct, graph, labels), n_clusters)
         costs = normalised_cuts(graph, joined, n_clusters, toll=places.reach)
         tried.append((costs.sum(), joined, fit))
         # A further cut among the large clusters would cost about as much as their dearest does now.
@@ -140,16 +142,6 @@ def spectral_clustering(
     cluster_means(points, labels[place_of], centers)
     rule = partial(places.vote, labels)
     return Fit(centers, labels[place_of], None, fit.objective, fit.n_iter, fit.converged, rule=rule)
-
-
-def normalised_cuts(graph: csr_array, labels: Labels, n_clusters: int, toll: float = 0.0) -> Floats:
-    """For each cluster, (the weight of the edges that leave it + ``toll``) / its total degree.
-
-    A group that is cut off has a cut of 0 however small it is. The toll makes it cost more the smaller it is.
-    """
-    sources = labels.repeat(np.diff(graph.indptr))
-    leaving = np.bincount(sources, graph.data * (sources != labels[graph.indices]), n_clusters)
-    return np.asarray((leaving + toll) / np.maximum(np.bincount(sources, graph.data, n_clusters), 1e-200))
 
 
 def _subgraph(graph: csr_array, nodes: Labels) -> csr_array:

@@ -13,9 +13,10 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.neighbors import kneighbors_graph
 
 from algorithms import spectral_clustering
+from algorithms.graph.cuts import normalised_cuts, refined
 from algorithms.graph.embedding import embed
 from algorithms.graph.neighbours import nearest_neighbours
-from algorithms.graph.spectral import Places, normalised_cuts
+from algorithms.graph.spectral import Places
 
 
 def blobs(centers, sizes, seed=0):
@@ -119,3 +120,15 @@ def test_predict_gives_the_training_points_their_labels(n_neighbors):
 def test_a_hundred_thousand_points():
     X, classes = make_moons(100_000, noise=0.06, random_state=0)
     assert ari(classes, spectral_clustering(X, 2, rng=0).labels) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_refining_no_move_to_a_neighbours_cluster_lowers_the_cut(seed):
+    X, classes = blobs([[0, 0], [2, 0], [0, 2]], 20, seed)
+    graph = Places(X, np.random.default_rng(seed).integers(1, 3, 60), 10, 10).graph()
+    labels = refined(graph, classes, 3)
+    cut = normalised_cuts(graph, labels, 3).sum()
+    assert cut < normalised_cuts(graph, classes, 3).sum()
+    for node, neighbour in zip(*graph.nonzero(), strict=True):
+        moved = np.where(np.arange(60) == node, labels[neighbour], labels)
+        assert normalised_cuts(graph, moved, 3).sum() >= cut - 1e-9
