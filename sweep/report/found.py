@@ -66,7 +66,7 @@ def found_sections(cubes: Cubes, counts: Mapping[str, ClusterCount], store: str 
         if not verdict.clustered or choice is None or rows is None or labels is None or (labels < 0).all():
             continue
         clustering = clustering_of(rows.X, labels)
-        found = Found(rows, clustering.clusters, clustering.outlier_rule.scores(rows.X))
+        found = Found(rows, clustering.clusters, clustering.scores)
         several = {axis: value for axis, value in choice.case.items() if ranked.sizes[axis] > 1}
         section = templates.get_template("found.html").render(
             dataset=dataset,
@@ -124,9 +124,7 @@ def _picture(found: Found) -> str:
         _, spreads, axes = np.linalg.svd(inside - inside.mean(axis=0), full_matrices=False)
         points = (rows.X - inside.mean(axis=0)) @ axes[:2].T
         shares = spreads[:2] ** 2 / np.sum(spreads**2)
-        names = [
-            f"principal component {at + 1} ({share:.0%} of the variance)" for at, share in enumerate(shares)
-        ]
+        names = [f"component {at + 1} ({share:.0%} of variance)" for at, share in enumerate(shares)]
     buffer = io.BytesIO()
     plot.save(clustered_rows(points, found.clusters, found.is_outlier, names), buffer, format="svg")
     return base64.b64encode(buffer.getvalue()).decode()

@@ -19,7 +19,9 @@ class Clustering:
     X : (n, n_features) array
         The rows, scaled.
     labels : (n,) array
-        The fit's own labels, where a row that it called noise has that of the nearest row that it kept.
+        The fit's own labels. An outlier, or a row that the fit called noise, has that of the nearest other.
+    scores : (n,) array
+        Above 1 for an outlier.
     numbers : array
         The cluster's number for each label: 0 for the largest, and so on.
     outlier_rule : OutlierRule
@@ -27,6 +29,7 @@ class Clustering:
 
     X: Floats
     labels: Labels
+    scores: Floats
     numbers: Labels
     outlier_rule: OutlierRule
 
@@ -39,8 +42,11 @@ def clustering_of(X: Floats, labels: Labels) -> Clustering:
     """``labels`` are a fit's for the rows ``X``, with -1 for noise."""
     if (labels < 0).all():
         raise SweepError("This fit calls every row noise, so it has no clusters. Choose another.")
-    filled = without_noise(X, labels)
+    rule = fit_outlier_rule(X, labels)
+    scores = rule.scores(X)
+    is_kept = (labels >= 0) & (scores <= 1)
+    filled = without_noise(X, np.where(is_kept, labels, -1) if is_kept.any() else labels)
     used, firsts, sizes = np.unique(filled, return_index=True, return_counts=True)
     numbers = np.full(used.max() + 1, -1)
     numbers[used[np.lexsort([firsts, -sizes])]] = np.arange(len(used))
-    return Clustering(X, filled, numbers, fit_outlier_rule(X, labels))
+    return Clustering(X, filled, scores, numbers, rule)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.graph.neighbours import nearest_neighbours
@@ -97,11 +98,13 @@ class Model:
             table, X = self._read(source, Layout(sheet=sheet))
         is_complete = ~np.isnan(X).any(axis=1)
         X = self.scaling.apply(X[is_complete])
-        blocks = [X[start : start + BLOCK_ROWS] for start in range(0, len(X), BLOCK_ROWS)]
+        clusters, scores = np.empty(len(X), np.int64), np.empty(len(X))
         follows_rule = self._rule_gives_own_labels()
-        clusters = [cluster for block in blocks for cluster in self._clusters(block, follows_rule)]
-        scores = np.array([score for block in blocks for score in self.clustering.outlier_rule.scores(block)])
-        scores = scores.round(4)  # the flag then agrees with the score as it is written
+        for start in range(0, len(X), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            # Rounded first, so that the flag agrees with the score as it is written.
+            scores[block] = self.clustering.outlier_rule.scores(X[block]).round(4)
+            clusters[block] = self._clusters(X[block], follows_rule & (scores[block] <= 1))
         columns = pd.array(clusters, "Int64"), pd.array(scores > 1, "boolean"), scores
         added = pd.DataFrame(dict(zip(ADDED, columns, strict=True)), table.cells.index[is_complete])
         return table, added.reindex(table.original.index)
@@ -123,19 +126,21 @@ class Model:
         """Not so if a fit of curved clusters has no rule but the nearest centre."""
         if self.fit.centers is None and self.fit.rule is None:
             return False
-        predicted = self.fit.predict(self.clustering.X)
-        return bool(np.mean((predicted == self.clustering.labels) | (predicted < 0)) >= LEAST_AGREEMENT)
+        known = self.clustering
+        predicted = self.fit.predict(known.X)
+        agrees = (predicted == known.labels) | (predicted < 0) | (known.scores > 1)
+        return bool(agrees.mean() >= LEAST_AGREEMENT)
 
-    def _clusters(self, X: Floats, follows_rule: bool) -> Labels:
-        """By the method's own rule, or else as the nearest fitted row. Such a row itself keeps its label."""
+    def _clusters(self, X: Floats, by_rule: NDArray[np.bool]) -> Labels:
+        """By the method's own rule where asked, or else as the nearest fitted row, which keeps its label."""
         known = self.clustering
         nearest, distances = nearest_neighbours(known.X, X, 1)
         clusters = known.clusters[nearest[:, 0]]
-        if not follows_rule:
-            return clusters
-        labels = self.fit.predict(X)
-        is_ruled = np.isin(labels, known.labels) & (distances[:, 0] > 0)
-        clusters[is_ruled] = known.numbers[labels[is_ruled]]
+        asked = np.flatnonzero(by_rule & (distances[:, 0] > 0))
+        if len(asked):
+            labels = self.fit.predict(X[asked])
+            is_cluster = np.isin(labels, known.labels)
+            clusters[asked[is_cluster]] = known.numbers[labels[is_cluster]]
         return clusters
 
 

@@ -56,7 +56,8 @@ MIXTURES = """
 tol = 1e-5   # enough to settle the labels
 
 [algorithm.rimle]
-tol = 1e-5
+tol   = 1e-5
+ratio = 100   # as t_mixture's, since real clusters are often long and thin
 """
 
 

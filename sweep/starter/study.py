@@ -45,7 +45,9 @@ def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> Study
         raise SweepError("its rows are all alike, so there is nothing to cluster.")
     most = max(2, min(MOST_TRIED_CLUSTERS, n_distinct // 8))
     counts = list(range(2, most + 1)) if n_clusters is None else [n_clusters]
-    epsilons = [0, 0.1, 0.2, 0.3] if is_labelled else [0, 0.1, 0.2]
+    # Unlabelled rows hold their own junk, and the winner is applied to them as they are. A little more shows
+    # which fits are fragile; much more would choose a method for data that the user does not have.
+    epsilons = [0, 0.1, 0.2, 0.3] if is_labelled else [0, 0.02]
     needed = ROWS_PER_CLUSTER * max(counts)
     n_rows = min(len(X), max(MOST_ROWS, needed))
     seconds = len(epsilons) * sum(_seconds_per_sample(n_rows, X.shape[1], count) for count in counts)
