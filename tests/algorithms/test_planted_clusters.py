@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import algorithms
 from algorithms import fuzzifiers
-from tests.algorithms.planted import CENTRE_BASED, each, planted
+from tests.algorithms.planted import CENTRE_BASED, METHODS, each, planted
 
 
 class Layout(NamedTuple):
@@ -91,11 +91,11 @@ def test_each_cluster_gets_a_centre_unless_the_objective_is_lower_without_a_smal
     check(method, name, seed=0)
 
 
-@each(CENTRE_BASED)
+@each(METHODS)
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
 def test_centres_follow_the_units_of_the_data(method, unit):
     X, means, _ = sample("shares 2:1:1")
-    fit, scaled = (method(points, len(means), rng=0) for points in (X, unit * X))
+    fit, scaled = (method(points, len(means), rng=0) for points in (X - X.min(), unit * (X - X.min())))
     assert cdist(fit.centers, scaled.centers / unit).min(axis=1).max() < 1e-3
     np.testing.assert_array_equal(fit.labels == -1, scaled.labels == -1)
 
