@@ -94,7 +94,7 @@ def test_each_cluster_gets_a_centre_unless_the_objective_is_lower_without_a_smal
 @each(METHODS)
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
 def test_centres_follow_the_units_of_the_data(method, unit):
-    X, means, _ = sample("shares 2:1:1")
+    X, means, _ = sample("5 features")
     fit, scaled = (method(points, len(means), rng=0) for points in (X - X.min(), unit * (X - X.min())))
     assert cdist(fit.centers, scaled.centers / unit).min(axis=1).max() < 1e-3
     np.testing.assert_array_equal(fit.labels == -1, scaled.labels == -1)

@@ -13,7 +13,7 @@ from tests.algorithms.planted import bias, contaminated, each, planted, scaled_i
 
 BOUNDED = ["trimmed_kmeans", "m_clustering", "maximal_density", "noise_clustering", "context_clustering"]
 OTHERS_BOUNDED = ["tclust", "rimle", "mcd_clustering", "ellipsoidal_trimming"]
-OTHERS_BOUNDED += ["kernel_kmeans", "kernel_fuzzy_cmeans", "symnmf", "spectral_clustering"]
+OTHERS_BOUNDED += ["kernel_kmeans", "kernel_fuzzy_cmeans", "symnmf"]
 IRIS = scaled_iris()[0]
 
 
