@@ -2,8 +2,8 @@
 
 There are 3 clusters in 4 features, and 10% of the points are uniform outliers. Times are means over several
 samples, and the note counts those on which our objective is lower or higher by over 0.01%. Both sides search
-as they do by default. studenttmixture takes one start, so it is also set beside our ``n_init = 1``. It lets df
-fall below 2, where we stop. The rows against R need ``Rscript`` with tclust, teigen or otrimle.
+as they do by default. studenttmixture takes one start, so it is also set beside our ``n_init = 1``. It lets
+df fall below 2, where we stop. The rows against R need ``Rscript`` with tclust, teigen or otrimle.
 """
 
 import shutil

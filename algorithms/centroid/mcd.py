@@ -11,7 +11,6 @@ from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, 
 from algorithms.core.distances import transposed
 from algorithms.core.eigen import Ratio
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.labelling import measured_within
 from algorithms.core.search import relocate
 from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import in_parallel
@@ -89,14 +88,15 @@ def mcd_clustering(
     else:
         best = halving.descend(round_partitions(points, seeds)[0], halving.max_iter)
     spreads = halving.limits.spreads
-    rule = partial(measured_within, partial(_distances, best.ellipsoids, halving.origin, spreads), math.inf)
+    whole = best.ellipsoids._replace(variances=best.factor * best.ellipsoids.variances)
+    rule = partial(_likeliest, whole, halving.origin, spreads)
     return Fit(
         best.centers,
         rule(points),
         objective=best.objective,
         n_iter=best.n_iter,
         converged=best.converged,
-        covariances=best.factor * best.ellipsoids.covariances() * np.outer(spreads, spreads),
+        covariances=whole.covariances() * np.outer(spreads, spreads),
         rule=rule,
     )
 
@@ -107,10 +107,11 @@ def _search(halving: Halving, X: Floats, seeds: Floats, init: Init, generator: n
     work, runs = k * n * p * (p + 20), []
 
     def best_with(partitions: Labels) -> Halves:
+        """The best of all runs so far, with those from these partitions."""
         runs.extend(
             in_parallel(partial(halving.descend, n_steps=FIRST_STEPS), partitions, work * len(partitions))
         )
-        return min(runs, key=lambda run: run.objective)
+        return min(runs, key=Halves.rank)
 
     best = best_with(distinct_partitions(X, seeds))
     if k > 1 and halving.limits.ratio > 1:
@@ -123,13 +124,11 @@ def _search(halving: Halving, X: Floats, seeds: Floats, init: Init, generator: n
         best = best_with(shaken_partitions(halving.columns, best.halves, k, [MOVE], count, generator))
         best = best_with(whitened_partitions(X, best.halves, k, init, (count + 1) // 2, generator))
     relocate(lambda centers: best_with(round_partitions(X, centers[None])), X, best, init, count, generator)
-    finalists = sorted({run.objective: run for run in runs}.values(), key=lambda run: run.objective)[
-        :N_FINALISTS
-    ]
-    return min(in_parallel(halving.finish, finalists, 4 * work * N_FINALISTS), key=lambda run: run.objective)
+    finalists = sorted({run.objective: run for run in runs}.values(), key=Halves.rank)[:N_FINALISTS]
+    return min(in_parallel(halving.finish, finalists, 4 * work * N_FINALISTS), key=Halves.rank)
 
 
-def _distances(ellipsoids: Ellipsoids, origin: Floats, spreads: Floats, points: Floats) -> Floats:
+def _likeliest(ellipsoids: Ellipsoids, origin: Floats, spreads: Floats, points: Floats) -> Labels:
     distances = np.empty((len(ellipsoids.centers), len(points)))
     mahalanobis(ellipsoids, transposed((points - origin) / spreads), distances)
-    return distances
+    return np.asarray((distances.T + np.log(ellipsoids.variances).sum(axis=1)).argmin(axis=1))

@@ -42,7 +42,7 @@ def refit(
     sizes: Floats,
     ridge: Floats,
     round_: bool,
-    move: bool,
+    move: bool | np.bool_,
 ) -> None:
     """Write each weighted mean v, if ``move``, and the axes and variances of Σ weight·(x − v)(x − v)ᵀ/size.
 

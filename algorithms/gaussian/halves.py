@@ -1,7 +1,8 @@
 """The steps of MCD clustering, and its objective.
 
-Points go to the cluster at the least Mahalanobis distance D, and each cluster is refitted on its closest
-hᵢ = ⌊(nᵢ + p + 1)/2⌋ points. With one cluster that is the MCD, and each step lowers its objective, log det Σ.
+Each cluster is refitted on its hᵢ = ⌊(nᵢ + p + 1)/2⌋ points of least squared Mahalanobis distance D. With one
+cluster that is the MCD, and each step lowers its objective, log det Σ. A point goes to the cluster with the
+least D + log det Σ. By D alone, a cluster that grew would win more points, and grow again.
 
 With several clusters the determinants cannot rank the fits: they are lowest when all centres share the
 densest cluster and ignore the rest. The objective is then −Σ log max(πᵢφᵢ, δ/2) over all points, in which an
@@ -26,6 +27,7 @@ from algorithms.gaussian.limits import ShapeLimits, local_variance
 from algorithms.gaussian.noise import FEWEST_POINTS, noise_density
 
 LEAST_VARIANCE = 1e-2  # in squared spreads. Without it, tied points have determinant 0.
+FAR_TAIL = 0.01  # the share of a Gaussian that counts as far
 LONGEST_CYCLE = 12
 
 
@@ -41,12 +43,32 @@ class Halves(NamedTuple):
     n_iter: int
     converged: bool
 
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better. A fit that spends a cluster on a handful of points comes last."""
+        sizes = cluster_sizes(self.inliers, len(self.centers))
+        return bool(sizes.min() < _handful(sizes)), self.objective
+
+
+class _Steps(NamedTuple):
+    ridge: Floats
+    ratio: float
+    factor: float  # the `_consistency` of an exact half
+    reach: float  # a point is far beyond this multiple of the median D
+    tol: float
+
+
+def _consistency(p: int, share: float) -> float:
+    """A Gaussian's covariance over that of its closest ``share``."""
+    return float(share / chdtr(p + 2, chdtri(p, 1 - share)))
+
 
 class Halving:
     """Descents on one sample, whose features are divided by their spreads."""
 
     def __init__(self, X: Floats, n_clusters: int, limits: ShapeLimits, max_iter: int, tol: float) -> None:
-        self.n_clusters, self.limits, self.max_iter, self.tol = n_clusters, limits, max_iter, tol
+        self.n_clusters, self.limits, self.max_iter, p = n_clusters, limits, max_iter, X.shape[1]
+        reach = float(chdtri(p, FAR_TAIL) / chdtri(p, 0.5))
+        self.steps = _Steps(limits.ridge, limits.ratio, _consistency(p, 0.5), reach, tol)
         sample = X[fixed_sample(len(X), 31)]
         self.origin = np.sort(sample, axis=0)[len(sample) // 2]
         self.scaled = (X - self.origin) / limits.spreads
@@ -59,28 +81,19 @@ class Halving:
         bound_each(variances, self.limits.ratio, LEAST_VARIANCE)
 
     def descend(self, partition: Labels, n_steps: int) -> Halves:
-        (p, n), k, (spreads, ridge, ratio) = self.columns.shape, self.n_clusters, self.limits
+        (p, n), k = self.columns.shape, self.n_clusters
         ellipsoids, distances = Ellipsoids.at(self.scaled[:k]), np.empty((k, n))
         halves, inliers = partition.copy(), np.empty(n, np.int64)
         log_det, share, n_iter, converged = _concentrate(
-            ellipsoids,
-            self.columns,
-            halves,
-            inliers,
-            distances,
-            ridge,
-            ratio,
-            min(n_steps, self.max_iter),
-            self.tol,
+            ellipsoids, self.columns, halves, inliers, distances, self.steps, min(n_steps, self.max_iter)
         )
-        factor = share / chdtr(p + 2, chdtri(p, 1 - share))
+        factor = _consistency(p, share)
         if k == 1:
             objective = log_det + 2 * self.log_unit
         else:
-            objective = n * self.log_unit - _likelihood(
-                ellipsoids.variances, factor, distances, inliers, self.log_noise, self.least
-            )
-        centers = self.origin + spreads * ellipsoids.centers
+            scaled = _likelihood(ellipsoids.variances, factor, distances, inliers, self.log_noise, self.least)
+            objective = n * self.log_unit - scaled
+        centers = self.origin + self.limits.spreads * ellipsoids.centers
         return Halves(centers, objective, ellipsoids, factor, halves, inliers, n_iter, converged)
 
     def finish(self, run: Halves) -> Halves:
@@ -97,10 +110,8 @@ def _concentrate(
     halves: Labels,
     inliers: Labels,
     distances: Floats,
-    ridge: Floats,
-    ratio: float,
+    steps: _Steps,
     max_iter: int,
-    tol: float,
 ) -> tuple[float, float, int, bool]:
     """Fit ``ellipsoids`` to ``halves``, and improve the two in turn.
 
@@ -117,19 +128,20 @@ def _concentrate(
                 weights[i, j] = halves[j] == i
                 size += weights[i, j]
             sizes[i], n_fitted = size, n_fitted + size
-        refit(ellipsoids, columns, weights, sizes, ridge, ratio == 1, True)
+        refit(ellipsoids, columns, weights, sizes, steps.ridge, steps.ratio == 1, np.bool_(True))
         variances, total = ellipsoids.variances, 0.0
         for i in range(k):
             for f in range(p):
                 raw[i, f] = variances[i, f]
-        bound_each(variances, ratio, LEAST_VARIANCE)
+        bound_each(variances, steps.ratio, LEAST_VARIANCE)
         for i in range(k):
             for f in range(p):  # log det, and what the bound costs in likelihood
                 total += sizes[i] * (math.log(variances[i, f]) + raw[i, f] / variances[i, f] - 1)
         mahalanobis(ellipsoids, columns, distances)
-        n_inliers = _choose_halves(distances, excess_distances(raw, variances, sizes), p, chosen, inliers)
+        excess = excess_distances(raw, variances, sizes)
+        n_inliers = _choose_halves(distances, variances, excess, steps, chosen, inliers)
         n_iter += 1
-        settled = record_changes(chosen, halves) <= tol * n or total == earlier
+        settled = record_changes(chosen, halves) <= steps.tol * n or total == earlier
         if settled or n_iter == max_iter:
             return total / n_fitted, min(n_fitted / n_inliers, 1.0), n_iter, settled
         if n_iter % LONGEST_CYCLE == 0:
@@ -137,21 +149,27 @@ def _concentrate(
 
 
 @compiled
-def _choose_halves(distances: Floats, excess: Floats, p: int, halves: Labels, inliers: Labels) -> int:
+def _choose_halves(
+    distances: Floats, variances: Floats, excess: Floats, steps: _Steps, halves: Labels, inliers: Labels
+) -> int:
     """Write the labels of each cluster's closest hᵢ points and of all but the far ones, and count the latter.
 
     Far points count towards the nᵢ in proportion. Otherwise a group of them would all count for one cluster,
     outnumber it, and enter its closest half.
     """
-    k, n = distances.shape
-    nearest = np.empty(n)
-    nearest[:] = np.inf
+    (k, n), p = distances.shape, variances.shape[1]
+    nearest, least = np.empty(n), np.empty(n)
+    least[:] = np.inf
     for i in range(k):
+        level = 0.0
+        for f in range(p):
+            level += steps.factor * math.log(variances[i, f])
         for j in range(n):
-            halves[j] = i if distances[i, j] < nearest[j] else halves[j]
-            nearest[j] = min(nearest[j], distances[i, j])
-    # A Gaussian's D seldom passes this multiple of its median, which is about p unless most rows are tied.
-    cutoff = (1 + 24 / p) * max(order_statistic(nearest, max(n // 2, k - 1)), p)
+            better = distances[i, j] + level < least[j]
+            halves[j], nearest[j] = i if better else halves[j], distances[i, j] if better else nearest[j]
+            least[j] = min(least[j], distances[i, j] + level)
+    # The median D is p or more, unless most rows are tied.
+    cutoff = steps.reach * max(order_statistic(nearest, max(n // 2, k - 1)), p)
     for j in range(n):
         inliers[j] = halves[j] if nearest[j] <= cutoff * excess[halves[j]] else -1
     sizes, n_inliers = cluster_sizes(inliers, k), 0
@@ -175,6 +193,15 @@ def _choose_halves(distances: Floats, excess: Floats, p: int, halves: Labels, in
 
 
 @compiled
+def _handful(sizes: Labels) -> int:
+    """A cluster needs this many points to count."""
+    n_points = 0
+    for size in sizes:
+        n_points += size
+    return min(FEWEST_POINTS, n_points // (2 * len(sizes)))
+
+
+@compiled
 def _likelihood(
     variances: Floats, factor: float, distances: Floats, inliers: Labels, log_noise: float, least: float
 ) -> float:
@@ -188,7 +215,7 @@ def _likelihood(
     for size in sizes:
         n_inliers += size
     for i in range(k):
-        if sizes[i] < min(FEWEST_POINTS, n_inliers // (2 * k)):
+        if sizes[i] < _handful(sizes):
             continue
         level, mean = math.log(sizes[i] / n_inliers), 0.0
         for variance in variances[i]:

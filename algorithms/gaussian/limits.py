@@ -42,12 +42,12 @@ def local_variance(X: Floats, n_clusters: int) -> float:
         n_tied = np.count_nonzero(distances == 0, axis=1)
         if n_tied[0] == len(neighbours):  # the sample is one point, though the data may not be
             away = squared_distances(neighbours[:1], X)
-            return float(away[away > 0].min() if away.any() else 1.0) / (4 * X.shape[1])
+            return float((away[away > 0].min() if away.any() else 1.0) / (4 * X.shape[1]))
         reach = distances[np.arange(len(distances)), n_tied + (len(neighbours) - n_tied) // (8 * n_clusters)]
         order = reach.argsort()
         n_distinct = np.cumsum(1 / n_tied[order])
         rank = min(int(np.searchsorted(n_distinct, n_distinct[-1] / 4)), len(order) // 2)
-        return float(reach[order[rank]]) / (4 * X.shape[1])
+        return float(reach[order[rank]] / (4 * X.shape[1]))
 
     return max(shared(X, ("local variance", n_clusters), measure), 1e-280)
 

@@ -25,7 +25,7 @@ FIRST_DF = 10.0
 
 
 def _peak_bytes(n: int, p: int, k: int, options: Mapping[str, Any]) -> float:
-    n_init = options.get("n_init", 10)
+    n_init: int = options.get("n_init", 10)
     return 8.0 * (5 * n * p + (n_init + 8) * (k * p * p + (k + 3) * n))
 
 

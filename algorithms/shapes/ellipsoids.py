@@ -137,7 +137,7 @@ def _refit(
         for j in range(weights.shape[1]):
             mass += weights[i, j]
         masses[i] = mass
-    refit(ellipsoids, columns, weights, masses, ridge, ratio == 1, True)
+    refit(ellipsoids, columns, weights, masses, ridge, ratio == 1, np.bool_(True))
     bound_each(ellipsoids.variances, ratio, LEAST_VARIANCE)
     _measure(ellipsoids, columns, ridge, unit, out)
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.stats import multivariate_normal
 from sklearn.covariance import MinCovDet
 from sklearn.metrics import adjusted_rand_score
 
 from algorithms import kmeans, mcd_clustering
-from sweep.experiment.data.mixtures import elongated
-from tests.algorithms.planted import bias, blobs, planted
+from sweep.experiment.data.mixtures import elongated, unequal
+from tests.algorithms.planted import bias, blobs, contaminated, planted, scaled_iris
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -48,6 +48,12 @@ def test_one_far_outlier_gets_none(seed):
     assert bias(mcd_clustering(np.vstack([X, np.full(4, 1e9)]), 3, rng=seed), centers) < 1.5
 
 
+def test_nor_does_it_take_the_centre_of_a_small_cluster():
+    for seed in range(20):
+        X = unequal(rng=seed).X
+        assert np.abs(mcd_clustering(np.vstack([X, [1e9, 1e9]]), 3, rng=seed).centers).max() < 100
+
+
 def test_covariances_are_right_for_large_gaussian_clusters_and_label_new_points():
     rng, covariances = np.random.default_rng(0), np.array([[[4, 1.5], [1.5, 1]], [[0.5, 0], [0, 9]]])
     centers = np.array([[0, 0], [30, 0]])
@@ -56,8 +62,16 @@ def test_covariances_are_right_for_large_gaussian_clusters_and_label_new_points(
     )
     fit, new = mcd_clustering(X, 2, init=centers), rng.uniform(-20, 50, (200, 2))
     np.testing.assert_allclose(fit.covariances, covariances, rtol=0.08, atol=0.1)
-    distances = [
-        cdist(new, [center], "mahalanobis", VI=np.linalg.inv(covariance))[:, 0]
-        for center, covariance in zip(fit.centers, fit.covariances, strict=True)
+    densities = [
+        multivariate_normal(*moments).logpdf(new)
+        for moments in zip(fit.centers, fit.covariances, strict=True)
     ]
-    np.testing.assert_array_equal(fit.predict(new), np.argmin(distances, axis=0))
+    np.testing.assert_array_equal(fit.predict(new), np.argmax(densities, axis=0))
+
+
+def test_among_outliers_no_cluster_of_iris_swallows_its_neighbour():
+    X, means = scaled_iris()
+    assert (
+        np.mean([bias(mcd_clustering(contaminated(X, seed), 3, rng=seed), means) for seed in range(10)])
+        < 0.15
+    )
