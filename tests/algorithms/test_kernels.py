@@ -108,3 +108,16 @@ def test_a_plain_function_cannot_alter_the_points():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("distance", [1e3, 1e12, 1e100])
+@pytest.mark.parametrize("plain_function", [False, True])
+def test_a_far_point_does_not_lead_the_preimage_to_a_lone_member(distance, plain_function):
+    group = np.random.default_rng(0).normal(size=(50, 2))
+    points = np.vstack([group, [8, 0], [distance, 0]])
+    kernel = kernels.as_kernel(lambda A, B: np.exp(-cdist(A, B, "sqeuclidean") / 2))
+    expected = centers_of(group, np.ones((1, 50)), kernels.gaussian(1), "fixed_point")
+    found = centers_of(
+        points, np.ones((1, 52)), kernel if plain_function else kernels.gaussian(1), "fixed_point"
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-5)
