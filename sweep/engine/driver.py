@@ -201,9 +201,11 @@ def _standard_errors(study: Study, target: Target) -> Iterator[Any]:
     cells = (rows[:, None] * stored.n_settings + columns).ravel()
     for name in study.precise or numbers:
         values = target.cube.cells.read_cells(cells, [name])[name]
-        done = np.ma.masked_invalid(values.reshape(-1, target.wanted.n_repeats, len(columns)))
+        values = values.reshape(-1, target.wanted.n_repeats, len(columns))
+        done = np.ma.masked_invalid(values)
         errors = (done.std(axis=1, ddof=1) / np.sqrt(done.count(axis=1))).filled(np.inf)
-        yield np.where(done.count(axis=1), errors, np.nan).ravel()
+        without_a_number = np.where(np.isinf(values).any(axis=1), 0, np.nan)  # infinity is exact
+        yield np.where(done.count(axis=1), errors, without_a_number).ravel()
 
 
 def _attributes(config: Config, folder: Folder) -> dict[str, Any]:

@@ -76,7 +76,9 @@ class Binder:
                     "does not start with a dot or two underscores, and has no space at either end."
                 )
             if sys.platform == "win32" and re.search(r'[<>:"|?*]|\.$', name):
-                raise SweepError(f"grid.algorithm: Windows cannot name a folder {name!r}. Give it another label.")
+                raise SweepError(
+                    f"grid.algorithm: Windows cannot name a folder {name!r}. Give it another label."
+                )
             if sum(other.lower() == name.lower() for other in names) > 1:
                 raise SweepError(f"grid.algorithm: two labels differ from {name!r} in letter case at most.")
         return names

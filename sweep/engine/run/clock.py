@@ -8,7 +8,7 @@ import os
 import time
 
 HEADER_BYTES = 64  # the rest of the file takes a crashing runner's traceback
-_POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS, _LAST, _PID = range(7)
+_POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS, _LAST, _PID, _RESTARTS = range(8)
 
 
 class Clock:
@@ -21,10 +21,12 @@ class Clock:
 
     def restart(self) -> float:
         now = self._shared[_BEGAN] = self.now()
+        self._shared[_RESTARTS] += 1
         return now
 
     def begin_batch(self) -> None:
         self._shared[_POSITION], self._shared[_LAST] = -1.0, float("inf")
+        self._shared[_RESTARTS] = 0.0
 
     def begin(self, position: int) -> bool:
         """Start on a cell of the batch, unless the supervisor has handed it to another worker."""
@@ -59,6 +61,11 @@ class Clock:
     def pid(self) -> int:
         """The runner's own, or 0 while it starts. On Windows, a launcher may stand between it and us."""
         return int(self._shared[_PID])
+
+    @property
+    def n_restarts(self) -> int:
+        """In this batch: a cell that makes many calls restarts the clock for each."""
+        return int(self._shared[_RESTARTS])
 
     @property
     def is_stopped(self) -> bool:

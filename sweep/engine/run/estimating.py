@@ -1,7 +1,5 @@
 """The time of a study, from a few timed cells."""
 
-import math
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -27,7 +25,7 @@ class Estimate:
 
 def estimate(supervisor: Supervisor, study: Study, missing: Mapping[str, Mask]) -> dict[str, Estimate]:
     """For each algorithm with missing cells."""
-    job = Job("estimate", study.packed)
+    job = Job("estimate", study.packed, study.time_limit)
     estimates = {}
     for layout, first_column in zip(study.layouts, study.first_columns, strict=False):
         wanted = missing[layout.algorithm]
@@ -48,18 +46,14 @@ def _seconds_per_call(supervisor: Supervisor, study: Study, job: Job, trials: li
     budget = BUDGET_SECONDS / len(study.layouts)
     n_calls, seconds, error = 0, 0.0, ""
     for number, cells in enumerate([trials[0][:1], *trials]):  # the first only warms up
-        limit = min(study.time_limit or math.inf, TRIAL_SECONDS if number else WARM_UP_SECONDS)
-        began = time.monotonic()
-
-        def end_when_spent(watched: Supervisor, began: float = began) -> None:
-            if time.monotonic() - began > budget and watched.clock.position >= 0:
-                watched.clock.end_batch_after(watched.clock.position)
-
-        result = supervisor.run(replace(job, time_limit=limit), cells, end_when_spent)
+        watch = _Stopwatch(budget, TRIAL_SECONDS if number else WARM_UP_SECONDS)
+        result = supervisor.run(job, cells, watch)
         supervisor.measure_memory()
         if isinstance(result, Crash):
+            n_begun = max(supervisor.clock.n_restarts, 1)
+            is_lower_bound = result.is_timeout and n_begun == 1
             return Estimate(
-                time.monotonic() - began, result.is_timeout, "" if result.is_timeout else result.message
+                watch.seconds / n_begun, is_lower_bound, "" if result.is_timeout else result.message
             )
         error = error or next((example["message"] for example in result.errors.values()), "")
         if number:
@@ -68,3 +62,25 @@ def _seconds_per_call(supervisor: Supervisor, study: Study, job: Job, trials: li
         if seconds > budget:
             break
     return Estimate(seconds / n_calls, error=error)
+
+
+@dataclass
+class _Stopwatch:
+    """Lets a trial begin no cell after ``budget`` seconds, and stops it after ``limit``."""
+
+    budget: float
+    limit: float
+    seconds: float = 0.0
+    _began: float | None = None
+
+    def __call__(self, supervisor: Supervisor) -> str | None:
+        clock = supervisor.clock
+        if clock.position < 0:
+            return None
+        self._began = self._began or clock.now()
+        self.seconds = clock.now() - self._began
+        if self.seconds > self.budget:
+            clock.end_batch_after(clock.position)
+        # Many calls in one cell show their pace well before the limit.
+        is_enough = self.seconds > self.limit or (self.seconds > 1 and clock.n_restarts > 5)
+        return "TimeoutError" if is_enough else None
