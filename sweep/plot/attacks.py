@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
+from sweep.analysis.breakdown import SEARCHED_TO
 from sweep.analysis.cubes import Cubes, setting_axes
+from sweep.experiment.data.sample import count_outliers
 from sweep.plot.looks import PALETTE, Look
 from sweep.plot.panels import (
     MAX_PANELS,
@@ -113,11 +115,17 @@ def _remark(cell: xr.Dataset) -> str:
     if np.isnan(distance):
         return "broken without outliers" if "breakdown" in cell else "no outliers"
     effect = f"bias {number(float(f'{bias:.2g}'))}"
-    if np.isinf(bias) or cell["unbounded"]:
-        effect = "the fit raised an error" if np.isinf(bias) else "unbounded bias"
+    if np.isinf(bias):
+        effect = "the fit raised an error"
+    elif np.isinf(cell["bias_limit"]):  # centres do not describe these classes
+        effect = f"ARI {number(round(float(cell['ari']), 2))}"
+    elif cell["unbounded"]:
+        effect = "unbounded bias"
     if np.isinf(float(cell.get("breakdown", 0))):
         effect += ", which holds"
-    count = counted(int(cell["n_outliers"]), "outlier")
+    # n_outliers also counts those that the data came with.
+    share = min(float(cell["breakdown"]), SEARCHED_TO) if "breakdown" in cell else float(cell["epsilon"])
+    count = counted(count_outliers(int(cell["n_clean"]), share), "outlier")
     return f"{count}, {number(float(f'{distance:.2g}'))} radii out:\n{effect}"
 
 
