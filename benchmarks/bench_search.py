@@ -5,6 +5,7 @@ In the plane, each search is set beside a point mass at every node of a fine gri
 by going farther out. A tenth of each sample is outliers.
 """
 
+import itertools
 from functools import partial
 
 import numpy as np
@@ -35,6 +36,7 @@ def rows():
     clean = prepare(mixtures.gaussians(n_features=10, rng=0))
     yield from _beside("10 features: bias found, of the best random place's", clean, _random(clean.X), 100)
     yield from _breakdown_costs(prepare(iris, "minmax"))
+    yield from _against_every_count(prepare(iris, "minmax"))
 
 
 def _beside(work, clean, places, target):
@@ -65,6 +67,25 @@ def _breakdown_costs(clean):
             grid_fits += cell.n_fits
         note = f"{problem.n_fits} fits find {found.count} outliers; the grid takes {grid_fits:,}"
         yield Bound(f"{work}, `worst`", 100 * problem.n_fits / grid_fits, "%", 20, note=note)
+
+
+def _against_every_count(clean):
+    """Where a fit breaks, holds and breaks again, bisection may find a later break than the first."""
+    for model in (contamination.point, contamination.uniform):
+        late = []
+        for method, seed in itertools.product(METHODS, range(4)):
+            problem, draw = _problem(method, clean), partial(model, rng=seed)
+            found = problem.breakdown_under(draw)
+            count = found.count if problem.is_broken(found) else len(clean.X) + 1
+            samples = (with_outliers(clean, draw(clean.X, fewer), fewer) for fewer in range(1, count))
+            biases = (Comparison(sample, _fit(method, sample), problem.truth).bias for sample in samples)
+            first = next((fewer for fewer, bias in enumerate(biases, 1) if bias > problem.tolerance), count)
+            late.append(count - first)
+        work = f"iris, `{model.__name__}`: breakdown searches that agree with a fit at every count"
+        note = f"of {len(late)}; the others are late by {sorted(filter(None, late))} outliers"
+        yield Bound(
+            work, 100 * late.count(0) / len(late), "%", None, note=note if any(late) else f"of {len(late)}"
+        )
 
 
 def _problem(method, clean):
