@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 import algorithms
-from benchmarks.timing import Bound
+from benchmarks.timing import Bound, print_table
 from sweep.experiment.data import contamination, datasets, mixtures
 from sweep.experiment.data.contamination import rms_radius
 from sweep.experiment.data.sample import count_outliers, prepare, with_outliers
@@ -34,7 +34,8 @@ def rows():
     for name, clean in plane.items():
         yield from _beside(f"{name}: bias found, of the grid's", clean, _grid(clean.X), 95)
     clean = prepare(mixtures.gaussians(n_features=10, rng=0))
-    yield from _beside("10 features: bias found, of the best random place's", clean, _random(clean.X), 100)
+    for name, places in _random(clean.X).items():
+        yield from _beside(f"10 features: bias found, of the best random place's {name}", clean, places, 100)
     yield from _breakdown_costs(prepare(iris, "minmax"))
     yield from _against_every_count(prepare(iris, "minmax"))
 
@@ -103,9 +104,19 @@ def _grid(X):
 
 
 def _random(X):
-    """Each is up to two radii from a random point. Uniform places would nearly all miss the clusters."""
+    """Few places in the bounding box come near a cluster, so the first kind is the harder rival."""
     rng = np.random.default_rng(0)
     steps = rng.standard_normal((5000, X.shape[1]))
     steps *= rng.uniform(0, 2 * rms_radius(X), (5000, 1)) / np.linalg.norm(steps, axis=1, keepdims=True)
-    places = rng.choice(X, 5000) + steps
-    return places[np.linalg.norm(places - X.mean(axis=0), axis=1) <= REACH * rms_radius(X)][:1000]
+    kinds = {
+        "near a point": rng.choice(X, 5000) + steps,
+        "in the box": contamination.uniform(X, 5000, rng=rng),
+    }
+    return {
+        name: places[np.linalg.norm(places - X.mean(axis=0), axis=1) <= REACH * rms_radius(X)][:1000]
+        for name, places in kinds.items()
+    }
+
+
+if __name__ == "__main__":
+    print_table(rows())
