@@ -31,6 +31,10 @@ use = "trivial.py:trivial"
 """
 TRIVIAL = "def trivial(X, n_clusters, *, shift):\n    return X[: 50 * n_clusters : 50] + shift\n"
 RUN = "import sys, sweep; sweep.run(*sys.argv[1:3], workers=int(sys.argv[3]) or None)"
+RUN_PLAIN = (
+    "import sys, sweep; from benchmarks.peers.plain_function import AXES, tiny; "
+    "sweep.run({'grid': {'algorithm': tiny, **AXES}}, sys.argv[1])"
+)
 MINUTE_LONG = {
     "3,000 samples": "epsilon = [0, 0.1, 0.2, 0.3]\nsigma = { log2 = [-5, 5] }\nrepeat = 750",
     "one sample of 500": "n_points = 400\nepsilon = 0.2\nsigma = { geomspace = [0.1, 2, 7000] }",
@@ -59,6 +63,17 @@ def cost_per_cell(folder, n_cells=200_000):
         for name in ("bias", "ari", "jaccard", "centers"):
             np.testing.assert_allclose(cube[name], xr.open_zarr(folder / f"{how}.zarr")[name], atol=1e-9)
         yield Ratio(f"{n_cells:,} cheap cells", peer, ours, theirs, target)
+
+
+def plain_function(folder):
+    ours, theirs = [], []
+    for turn in range(2):
+        (scratch := folder / str(turn)).mkdir()
+        ours.append(wall_seconds(sys.executable, "-c", RUN_PLAIN, scratch / "plain.zarr"))
+        theirs.append(wall_seconds(sys.executable, "-m", "benchmarks.peers.plain_function", scratch))
+    values = xr.open_zarr(scratch / "plain.zarr", group="tiny").value.squeeze("repeat")
+    np.testing.assert_array_equal(values, xr.open_zarr(scratch / "xyzpy-plain.zarr").value)
+    yield Ratio("a plain function of 1 µs, 200,000 cells", "xyzpy, batched", min(ours), min(theirs), 3)
 
 
 def large_grid(folder, n_cells):
@@ -101,6 +116,6 @@ def two_workers(folder):
 
 
 def rows():
-    for part in (cost_per_cell, scaling, two_workers):
+    for part in (plain_function, cost_per_cell, scaling, two_workers):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,7 @@ class _Run:
             self._compute = self.stack.enter_context(
                 open_workers(self.choice, self.study, self.progress.tell)
             )
+            import_module("sweep.engine.store.reading")  # needed at the end, and workers are still starting
         return self._compute
 
     def fill(self, repeats: int, requests: Requests, confirm_lock: Confirm) -> list[Target]:

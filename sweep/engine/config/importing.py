@@ -1,6 +1,7 @@
 """Loading a user's code from a file or a module, and telling it from a library's."""
 
 import importlib
+import os
 import sys
 import sysconfig
 import traceback
@@ -15,6 +16,7 @@ from sweep.errors import SweepError, suggestion
 
 OUR_PACKAGES = ("algorithms", "sweep")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 def is_ours(module_name: str) -> bool:
@@ -33,14 +35,15 @@ def is_users(module: ModuleType | None) -> bool:
 
 
 def is_users_file(file: str) -> bool:
-    return file.endswith(".py") and is_users_folder(str(Path(file).parent))
+    return file.endswith(".py") and is_users_folder(os.path.dirname(file))  # noqa: PTH120 (it is quicker)
 
 
 @cache
 def is_users_folder(folder: str) -> bool:
     path = Path(folder)
-    is_standard = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return not is_standard and not _LIBRARY_FOLDERS & set(path.parts) and path.is_dir()
+    return (
+        not (_LIBRARY_FOLDERS & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY)) and path.is_dir()
+    )
 
 
 def _folders_of(module: ModuleType) -> list[str]:

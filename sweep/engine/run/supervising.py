@@ -97,8 +97,7 @@ class Supervisor:
         self._kill()
         for relay in self._relays:  # the last words of a function
             relay.join(0.2)
-        with contextlib.suppress(OSError):
-            self._requests.close()
+        self._release_files()
 
     def measure_memory(self) -> None:
         with contextlib.suppress(psutil.Error):
