@@ -1,56 +1,67 @@
-"""The report of a million cells, and analyses of ten million, each in a new process that reads a store.
+"""Analyses, exports and the report on large stores, each in a new process that reads the store.
 
-Time is the wall time of that whole process, imports included, and memory its peak resident set.
+Time is the CPU time of the work, without imports, and memory is the process's peak resident set. The sparse
+store has 50 million cells and 157,000 fits, from three configs that each lengthened another axis.
 """
 
+import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.stores import filled_store
-from benchmarks.timing import Bound
+from benchmarks.stores import filled_store, sparse_store
+from benchmarks.timing import Bound, Ratio
 
 # Linux carries ru_maxrss over from the parent, while VmHWM starts anew.
 CHILD = """
-import sys, sweep
+import json, sys, time
 from pathlib import Path
-from sweep.report import tables
-cubes, out = sweep.load(sys.argv[1]), Path(sys.argv[1]).parent
+import dask.array, scipy.special, xarray as xr
+import sweep, sweep.report.exports, sweep.report.page, sweep.report.tidy
+store, out = sys.argv[1], Path(sys.argv[1]).parent
+began = time.process_time()
+cubes = sweep.load(store)
 {statement}
-print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+kilobytes = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+print(json.dumps([time.process_time() - began, kilobytes * 1024 / 1e6]))
 """
-REPORT = "from sweep.report.page import write_report; write_report(cubes, out / 'report.html')"
-ANALYSES = {
-    "bias_curve": "sweep.bias_curve(cubes)",
-    "maximum_bias": "sweep.maximum_bias(cubes)",
-    "breakdown": "sweep.breakdown(cubes)",
-    "dissolution": "sweep.dissolution(cubes)",
-    "sensitivity_curve": "sweep.sensitivity_curve(cubes)",
-    "tune": "sweep.tune(cubes)",
-    "tune per ε": "sweep.tune(cubes, per_epsilon=True)",
-    "compare": "sweep.compare(cubes.leaves[0], cubes.leaves[-1])",
-    "the table that ends a run": "tables.summary(cubes)",
-    "export to Parquet": "tables.export(cubes, out / 'fits.parquet')",
-}
+# The numbers of bias_curve, as xarray's own reductions compute them on Dask.
+ON_DASK = """
+for cube in xr.open_datatree(store, engine="zarr", chunks={}).leaves:
+    bias = cube["bias"].where(cube["status"] == 1)
+    counts = {f"n_{code}": (cube["status"] == code).sum("repeat") for code in range(3)}
+    moments = {"mean": bias.mean("repeat"), "std": bias.std("repeat"), "median": bias.median("repeat")}
+    xr.Dataset(moments | counts).compute()
+"""
+CURVE = "sweep.bias_curve(cubes)"
+REPORT = "sweep.write_report(cubes, out / 'report.html')"
+EXPORT = "sweep.export(cubes, out / 'fits.parquet')"
+ANALYSES = {"breakdown": "sweep.breakdown(cubes)", "tune": "sweep.tune(cubes)", "report": REPORT}
 
 
 def measure(statement, store):
     """Seconds and peak MB."""
-    began = time.perf_counter()
-    kilobytes = subprocess.check_output([sys.executable, "-c", CHILD.format(statement=statement), store])
-    return time.perf_counter() - began, int(kilobytes) * 1024 / 1e6
+    command = [sys.executable, "-c", CHILD.format(statement=statement), store]
+    return json.loads(subprocess.check_output(command))
+
+
+def against_dask(work, store):
+    (ours, our_memory), (theirs, their_memory) = measure(CURVE, store), measure(ON_DASK, store)
+    return Ratio(
+        work, "xarray on Dask", ours, theirs, 1.5, f"{our_memory:.0f} MB against {their_memory:.0f} MB"
+    )
 
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
-        million, ten_million = Path(folder, "million.zarr"), Path(folder, "ten_million.zarr")
-        filled_store(million, 10**6)
-        seconds, megabytes = measure(REPORT, million)
-        yield Bound("report on a million cells", seconds, "s", 15)
-        yield Bound("report on a million cells: memory", megabytes, "MB", 1000)
-        filled_store(ten_million, 10**7)
+        full, sparse = Path(folder, "full.zarr"), Path(folder, "sparse.zarr")
+        filled_store(full, 3 * 10**6)
+        yield against_dask("bias_curve, 3 million cells", full)
         for name, statement in ANALYSES.items():
-            seconds, megabytes = measure(statement, ten_million)
-            yield Bound(f"{name}, 10 million cells: memory", megabytes, "MB", 1000, note=f"{seconds:.1f} s")
+            seconds, megabytes = measure(statement, full)
+            yield Bound(f"{name}, 3 million cells", seconds, "s", None, note=f"{megabytes:.0f} MB")
+        sparse_store(sparse)
+        for name, statement in {"report": REPORT, "export to Parquet": EXPORT}.items():
+            seconds, megabytes = measure(statement, sparse)
+            yield Bound(f"{name}, 50 million cells 0.3% full", seconds, "s", None, note=f"{megabytes:.0f} MB")

@@ -26,10 +26,8 @@ def filled_store(path: Path, n_cells: int) -> None:
     )
 
 
-def grown_store(path: Path, is_sparse: bool) -> None:
-    """About 150,000 fits. If ``is_sparse``, in 50 million cells: three configs that each lengthen another axis."""
-    if not is_sparse:
-        return filled_store(path, 150_000)
+def sparse_store(path: Path) -> None:
+    """157,000 fits in 50 million cells, from three configs that each lengthen another axis."""
     epsilon, sigma = np.linspace(0, 0.45, 100).tolist(), np.geomspace(0.01, 100, 500).tolist()
     fill(path, epsilon=epsilon[::33], sigma=sigma, repeat=10)
     fill(path, epsilon=epsilon, sigma=sigma[::25], repeat=10)

@@ -75,8 +75,9 @@ def in_epsilon(cube: xr.Dataset, tolerance: float | None, level: float) -> xr.Da
         result = reduce_blocks(partial(median_point, level=level), arrays, ["repeat"])
     else:
         cube, epsilon = values_along(cube, "epsilon")
-        scan = partial(first_broken, epsilon=epsilon, level=level)
-        result = reduce_blocks(scan, excess_of(cube, tolerance), ["epsilon", "repeat"])
+        steps = reduce_blocks(partial(state_at, level=level), excess_of(cube, tolerance), ["repeat"])
+        scan = partial(first_broken, names=list(map(str, steps)), epsilon=epsilon)
+        result = reduce_blocks(scan, list(steps.data_vars.values()), ["epsilon"])
     result["epsilon"].attrs["long_name"] = "breakdown point"
     return result.assign_attrs(level=level)
 
@@ -124,30 +125,42 @@ def median_point(
     }
 
 
-def first_broken(status: Array, *measures: Array, epsilon: Array, level: float) -> dict[str, Array]:
+def state_at(status: Array, *measures: Array, level: float) -> dict[str, Array]:
+    """What the repeats at one ε say: of their median, and by a sign test."""
     excess = failed_as(np.inf, criterion.excess(*measures), status)
     at_best, at_worst = extremes(excess, -np.inf)
-    n, grid = excess.shape[-1], np.append(epsilon, np.inf)
-    enough = sign_test_count(n, level)
+    enough = sign_test_count(excess.shape[-1], level)
+    return {
+        "may_be_broken": median(at_worst) > 0,
+        "is_broken": median(at_best) > 0,
+        "shown_to_hold": (at_worst <= 0).sum(-1) >= enough,
+        "shown_broken": (at_best > 0).sum(-1) >= enough,
+        "excess_so_far": median(excess),
+        **counts(status),
+    }
+
+
+def first_broken(*arrays: Array, names: list[str], epsilon: Array) -> dict[str, Array]:
+    """``arrays`` are the results of ``state_at``, along ε."""
+    state, grid = dict(zip(names, arrays, strict=True)), np.append(epsilon, np.inf)
 
     def first(broken: Array) -> Array:
         return np.where(broken.any(-1), broken.argmax(-1), len(epsilon))
 
-    earliest, latest = first(median(at_worst) > 0), first(median(at_best) > 0)
-    finished = median(excess)
-    so_far = grid[first(finished > 0)]
+    earliest, latest = first(state["may_be_broken"]), first(state["is_broken"])
+    excess = state["excess_so_far"]
+    so_far = grid[first(excess > 0)]
+    held = (excess <= 0) & (epsilon < so_far[..., None])
     return {
         "epsilon": np.where(earliest == latest, grid[latest], np.nan),
-        "low": grid[first((at_worst <= 0).sum(-1) < enough)],
-        "high": grid[first((at_best > 0).sum(-1) >= enough)],
+        "low": grid[first(~state["shown_to_hold"])],
+        "high": grid[first(state["shown_broken"])],
         "holds_to": np.append(np.nan, epsilon)[earliest],
         "censored": earliest == len(epsilon),
         "from_start": latest == 0,
-        "so_far": np.where(np.isnan(finished).all(-1), np.nan, so_far),
-        "holds_so_far": np.fmax.reduce(
-            np.where((finished <= 0) & (epsilon < so_far[..., None]), epsilon, np.nan), -1
-        ),
-        **counts(status, axes=2),
+        "so_far": np.where(np.isnan(excess).all(-1), np.nan, so_far),
+        "holds_so_far": np.fmax.reduce(np.where(held, epsilon, np.nan), -1),
+        **{name: state[name].sum(-1, np.int32) for name in ("n_done", "n_failed", "n_pending")},
     }
 
 

@@ -144,8 +144,21 @@ def distinct(cube: xr.Dataset, axes: Iterable[str]) -> xr.DataArray:
     axes = list(axes)
     mask = xr.Variable((), True)
     for axis in axes:
-        mask = mask & (applies_along(cube, axis) | xr.Variable(axis, np.arange(cube.sizes[axis]) == 0))
+        mask = mask & is_needed(cube, axis)
     return with_labels(cube, mask.any([dim for dim in mask.dims if dim not in axes]).transpose(*axes))
+
+
+def first_copies(cube: xr.Dataset) -> xr.DataArray:
+    """``distinct`` over all the cube's axes, but with only the dimensions along which it varies."""
+    mask = xr.Variable((), True)
+    for axis in applies_rules(cube).keys() & {*sample_axes(cube), *setting_axes(cube)}:
+        mask = mask & is_needed(cube, axis)
+    return with_labels(cube, mask)
+
+
+def is_needed(cube: xr.Dataset, axis: str) -> xr.Variable:
+    """Where cells depend on ``axis`` or are the first along it."""
+    return applies_along(cube, axis) | xr.Variable(axis, np.arange(cube.sizes[axis]) == 0)
 
 
 def combinations(cube: xr.Dataset, axes: Iterable[str]) -> list[dict[str, Any]]:

@@ -94,6 +94,9 @@ def cross_validate(
     Two folds, not one per repeat: the more that folds share, the more their scores move together.
     """
     shape, leading = status.shape, status.shape[: status.ndim - n_axes - 1]
+    # In a sparse store most candidates have no result. Two stand for them all, so that there is a choice.
+    has_result = (status != PENDING).any(tuple(range(len(leading) + 1))).ravel()[candidates]
+    candidates = candidates[has_result | (np.cumsum(~has_result) <= 2)]
 
     def by_candidate(array: Array) -> Array:
         flat = np.broadcast_to(array, shape).reshape(*shape[: len(leading) + 1], -1)

@@ -70,6 +70,8 @@ def verdict(
         advice = "Try methods of other kinds, and check the columns, their scale and the number of clusters."
         return "No method comes near the truth, even without outliers.", [advice, headline], details
     claims = [durability(rankings, first), sturdier(rows), disagreement(rows, others)]
+    if first["score"] in ("ari", "cohesion") and "worst" in models(rankings.methods):
+        claims.append(f"The worst outliers aim to break a fit, so others may cost it more {first['score']}.")
     if first.get("up_to") == 0 and 0 < first["least_breakdown"] < math.inf:
         least = max(row["least_breakdown"] for row in rows if not math.isnan(row["least_breakdown"]))
         broken = f"No method withstands even {percent(least)} outliers ({first['least_cause']})."

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import BLOCK_VALUES, read_blocks
-from sweep.analysis.cubes import describe, distinct, sample_axes, setting_axes
+from sweep.analysis.cubes import describe, first_copies
 from sweep.status import DONE, FAILED
 
 UNRECORDED = {"message": "No message was stored.", "traceback": "", "cell": {}}
@@ -24,7 +24,7 @@ class Health:
 
 
 def health_of(cube: xr.Dataset) -> Health:
-    is_distinct = distinct(cube, sample_axes(cube) + setting_axes(cube))
+    is_distinct = first_copies(cube)
     arrays = [cube["status"], cube.get("converged", xr.DataArray(True)), cube["error"], is_distinct]
     fits, keys = Counter[str](), Counter[int]()
     for _, held, blocks in read_blocks(arrays, (), BLOCK_VALUES):

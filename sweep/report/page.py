@@ -21,7 +21,7 @@ from sweep.report.found import found_sections
 from sweep.report.functions import function_table
 from sweep.report.glossary import method_line, number_lines
 from sweep.report.health import health_of
-from sweep.report.overall import leading_answers, mild_outliers, overall_answer, rank_rows
+from sweep.report.overall import FEW_SCENARIOS, leading_answers, mild_outliers, overall_answer, rank_rows
 from sweep.report.preloading import preloaded
 from sweep.report.rankings import Rankings
 from sweep.report.wording import Row, grouped, percent
@@ -102,7 +102,9 @@ def ranking_content(methods: Methods, by: str | None, store: str) -> dict[str, A
     rankings = Rankings(methods, by)
     each = answers(rankings)
     leading = leading_answers(rankings, each)
-    has_ranks = len(rankings.methods) > 1 and not rankings.counts and int(rankings.mean_ranks["n_cases"]) > 2
+    has_cases = rankings.has_contaminations or len(each) >= FEW_SCENARIOS
+    can_rank = has_cases and len(rankings.methods) > 1 and not rankings.counts
+    has_ranks = can_rank and int(rankings.mean_ranks["n_cases"]) >= FEW_SCENARIOS
     leads_with_ranks = has_ranks and leading[0] not in each
     has_winner = any(answer.rows for answer in each)
     shown = pictures(methods, by) if has_winner else []

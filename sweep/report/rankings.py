@@ -69,6 +69,8 @@ class Rankings:
     @cached_property
     def by_case(self) -> pd.DataFrame:
         """A row for each case and method."""
+        if not self.pooled:
+            return self.overall
         return self.table(self.tuned_by_case, self.included(self.scores, pooled=False))
 
     @cached_property

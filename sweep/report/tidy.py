@@ -13,7 +13,7 @@ import xarray as xr
 from pyarrow import csv, parquet
 
 from sweep.analysis.blocks import Array, read_blocks
-from sweep.analysis.cubes import applies, distinct, sample_axes, setting_axes
+from sweep.analysis.cubes import applies, first_copies
 from sweep.analysis.scores import per_cell
 from sweep.errors import SweepError
 from sweep.status import DONE, FAILED
@@ -82,7 +82,7 @@ def schema_of(cubes: Iterable[xr.Dataset]) -> pa.Schema:
 def rows_of(label: str, cube: xr.Dataset, schema: pa.Schema) -> Iterator[pa.Table]:
     """Blank are the axes that a fit ignores, and the measurements of a fit that failed."""
     axes, names = axes_of(cube), per_cell(cube)
-    is_distinct = distinct(cube, sample_axes(cube) + setting_axes(cube))
+    is_distinct = first_copies(cube)
     arrays = [cube["status"], cube["error"], is_distinct]
     arrays += [positions_on(cube, axis) for axis in axes] + [cube[name] for name in names]
     errors = json.loads(cube.attrs.get("errors", "{}"))
