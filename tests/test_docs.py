@@ -4,7 +4,9 @@ A block whose first line is a comment with a file's name is that file. Other ``p
 ``sweep`` lines of ``sh`` blocks, run in order.
 """
 
+import inspect
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -66,3 +68,26 @@ def test_every_built_in_is_described():
 def test_a_method_needs_a_config_of_at_most_fifteen_lines():
     (config,) = [code for language, code in blocks(ROOT / "docs/your-method.md") if language == "toml"]
     assert len(config.splitlines()) <= 15
+
+
+def test_the_reference_is_what_the_docstrings_say():
+    reference = runpy.run_path(str(ROOT / "docs/reference.py"))
+    assert reference["PAGE"].read_text(encoding="utf-8") == reference["page"](), (
+        "Run python docs/reference.py"
+    )
+
+
+def test_every_public_function_documents_its_parameters_and_has_an_example():
+    lacking = []
+    for heading, members in runpy.run_path(str(ROOT / "docs/reference.py"))["public_names"]().items():
+        for name, member in members.items():
+            if inspect.isfunction(member):
+                words = inspect.getdoc(member)
+                listed = " ".join(
+                    re.findall(r"^(\S[^:\n]*)(?: :.*)?$", words.partition("Parameters\n")[2], re.M)
+                )
+                needed = [*inspect.signature(member).parameters, *([] if ">>>" in words else ["an example"])]
+                lacking += [
+                    f"{heading}.{name}: {each}" for each in needed if each not in re.findall(r"\w+", listed)
+                ]
+    assert lacking == []
