@@ -18,6 +18,7 @@ from sweep.engine.store.updating import Requests
 from sweep.experiment.document import ExperimentDocument
 from sweep.loading import load, open_store
 from sweep.progress import Progress, counted
+from sweep.shell import quoted
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -74,7 +75,7 @@ def run(
     requests = Requests(retry_failed, _names(recompute), _names(accept))
     tally = execute(read_config(config), store, WorkerChoice(client, scheduler, workers), requests, shown)
     for line in troubles(tally):
-        shown.tell(f"{line} `sweep status {tally.folder}` shows why.")
+        shown.tell(f"{line} `sweep status {quoted(tally.folder)}` shows why.")
     cubes = load(tally.folder.location)
     # In memory, the result outlasts the store's growth.
     return cubes.load() if cubes.nbytes < SMALL_STORE_BYTES else cubes

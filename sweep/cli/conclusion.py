@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 import shutil
 import sys
 import textwrap
@@ -14,6 +13,7 @@ from sweep.cli.outputs import beside
 from sweep.cli.printing import print_table
 from sweep.engine.store.files import DOCUMENT
 from sweep.engine.store.folders import Folder
+from sweep.shell import quoted
 
 Places = Mapping[str, Mapping[str, Any]]  # for each cube, the config's positions on its axes
 
@@ -35,7 +35,7 @@ def print_conclusion(store: Folder, places: Places, state: str, by: str | None, 
     for note in conclusion["notes"]:
         print(_wrapped(note))
     print(f"\nstore    {store}")
-    steps = [f"sweep report {shlex.quote(str(store))}", *conclusion["commands"]]
+    steps = [f"sweep report {quoted(store)}", *conclusion["commands"]]
     for title, lines in (("figures", conclusion["figures"]), ("next", steps)):
         for number, line in enumerate(lines):
             print(f"{'' if number else title:9}{line}")

@@ -1,10 +1,10 @@
 """``sweep init``."""
 
-import shlex
 from pathlib import Path
 
 from sweep.engine.config.reading import shipped
 from sweep.errors import SweepError
+from sweep.shell import quoted
 
 STARTER = """\
 # A sweep. `sweep list` shows every function with its parameters, and `sweep plan` what this file asks for.
@@ -58,7 +58,7 @@ def write_config(
         notes = notes_in(content)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content, encoding="utf-8")
-    print(*notes, f"Wrote {path}. Next: sweep run {shlex.quote(str(path))}", sep="\n")
+    print(*notes, f"Wrote {path}. Next: sweep run {quoted(path)}", sep="\n")
 
 
 def _new_path(name: str) -> Path:

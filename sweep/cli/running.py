@@ -1,6 +1,5 @@
 """``sweep run``: the sweep, then a table of results and the main figures."""
 
-import shlex
 import sys
 import time
 
@@ -10,6 +9,7 @@ from sweep.engine.driver import InterruptedAfterDiscarding
 from sweep.engine.run.workers import WorkerChoice
 from sweep.engine.store.updating import Requests
 from sweep.progress import Progress, counted, duration
+from sweep.shell import quoted
 
 
 def run_and_conclude(
@@ -28,7 +28,7 @@ def run_and_conclude(
         print(f"Nothing to compute: the store has all {counted(tally.n_fits, tally.noun)}.\n")
     print_conclusion(tally.folder, tally.places, tally.state, by, changed=bool(tally.n_computed))
     for line in troubles(tally):
-        print(f"\n{line} See why: sweep status {shlex.quote(str(tally.folder))}", file=sys.stderr)
+        print(f"\n{line} See why: sweep status {quoted(tally.folder)}", file=sys.stderr)
     return int(tally.n_failed > 0)
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +22,7 @@ from sweep.rows.choosing import Choice, ClusterCount, counts_tried, first_case, 
 from sweep.rows.clustering import clustering_of
 from sweep.rows.stored import FRAME, StoredRows, stored_labels, stored_rows, tables_in
 from sweep.rows.writing import labelled_name
+from sweep.shell import quoted
 
 MOST_SUSPECTS = 10
 MOST_PROFILED_COLUMNS = 30
@@ -98,7 +98,7 @@ def apply_command(store: str, path: str, selection: Mapping[str, Any]) -> str:
         coords = f", **{dict(selection)!r}" if selection else ""
         return f"sweep.model({store!r}{coords}).apply(frame)"
     options = [word for axis, value in selection.items() for word in ("--sel", f"{axis}={value}")]
-    return shlex.join(["sweep", "apply", store, *options, "-o", labelled_name(path)])
+    return " ".join(map(quoted, ["sweep", "apply", store, *options, "-o", labelled_name(path)]))
 
 
 def _summary(found: Found, choice: Choice, facts: Mapping[str, Any]) -> str:

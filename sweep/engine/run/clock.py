@@ -1,6 +1,7 @@
 """A runner's clock, in memory that its supervisor can read, even after a crash.
 
 It tells which cell is being computed and for how long. It stands still while numba compiles or loads code.
+``time.perf_counter`` counts from one origin for all processes, also on Windows and macOS.
 """
 
 import mmap
@@ -14,6 +15,7 @@ _POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS, _LAST, _PID, _RESTA
 class Clock:
     def __init__(self, file: int) -> None:
         self._shared = memoryview(mmap.mmap(file, HEADER_BYTES)).cast("d")
+        os.lseek(file, HEADER_BYTES, os.SEEK_SET)  # on Windows, mmap rewinds, and a traceback would land here
         self._stops = 0
 
     def now(self) -> float:

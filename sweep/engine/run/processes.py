@@ -5,15 +5,15 @@ worker that has a nanny, since those are daemons.
 """
 
 import contextlib
+import ctypes
 import os
 import signal
+import struct
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 _THREAD_LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
 _ENVIRONMENT = dict.fromkeys([*_THREAD_LIMITS, "VECLIB_MAXIMUM_THREADS"], "1") | {"PYTHONIOENCODING": "utf-8"}
@@ -27,6 +27,10 @@ sys.path += paths
 del sys.argv[1:]
 from sweep.engine.run.runner import serve
 serve(int(requests), int(replies), int(clock), preload)"""
+
+_NO_ERROR_BOXES = 0x1 | 0x2  # a crashed runner would wait for someone to close the box
+_EXTENDED_LIMITS = 9  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which we set only LimitFlags
+_KILL_ON_CLOSE = struct.pack("16xI124x", 0x2000)
 
 
 def start_runner(files: Sequence[int], preload: str) -> "subprocess.Popen[bytes]":
@@ -63,14 +67,21 @@ def inherited(number: int) -> int:
     return number
 
 
+def head_own_family() -> None:
+    """In the runner. Windows cannot find a dead process's children, but ends those in a job that it held."""
+    if sys.platform == "win32":
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.SetErrorMode(_NO_ERROR_BOXES)
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, _KILL_ON_CLOSE, len(_KILL_ON_CLOSE))
+        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(kernel.GetCurrentProcess()))
+
+
 def end_family(pid: int) -> None:
     """Kill a runner, with whatever a user's function has started."""
-    with contextlib.suppress(ProcessLookupError, PermissionError, psutil.Error):
+    with contextlib.suppress(OSError):  # it has ended already
         if sys.platform == "win32":
-            runner = psutil.Process(pid)
-            for process in (*runner.children(recursive=True), runner):
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
+            os.kill(pid, signal.SIGTERM)  # and its job ends the rest
         else:
             os.killpg(pid, signal.SIGKILL)
 

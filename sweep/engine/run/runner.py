@@ -20,11 +20,12 @@ from sweep.engine.config.packing import unpack
 from sweep.engine.grid.study import Study, Trials
 from sweep.engine.run.batches import compute_batch
 from sweep.engine.run.clock import Clock
-from sweep.engine.run.processes import end_own_family, inherited
+from sweep.engine.run.processes import end_own_family, head_own_family, inherited
 
 
 def serve(requests: int, replies: int, clock_file: int, preload: str) -> None:
     """Answer each request ``(packed study or None, cells)`` with an Outcome or an error's text."""
+    head_own_family()
     requests, replies, clock_file = map(inherited, (requests, replies, clock_file))
     waiting: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()

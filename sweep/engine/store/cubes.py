@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from sweep.engine.grid.layout import Layout
 from sweep.engine.grid.outputs import Preview, Variable
 from sweep.engine.store.arrays import ArraySet, Document, array_document, choose_chunks, open_array
 from sweep.engine.store.folders import Folder
+from sweep.errors import SweepError
 
 Errors = dict[str, dict[str, Any]]  # message, traceback and cell, by the key that cells hold
 
@@ -84,7 +85,19 @@ def new_cube(folder: Folder, layout: Layout, generation: int) -> Cube:
             variable, row = outputs.variables[name], outputs.row_shape(name)
             sizes = dict(zip((*dims, *variable.dims), (*layout.shape(dims), *row), strict=True))
             documents[name] = array_document(variable, sizes, (*chunks, *row), generation, labelled_by)
+    if folder.ignores_case:
+        _refuse_twins(layout.algorithm, documents)
     return Cube(folder, layout, generation, documents)
+
+
+def _refuse_twins(cube: str, names: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (twin := seen.setdefault(name.lower(), name)) != name:
+            raise SweepError(
+                f"{cube} has both {twin!r} and {name!r}. Each is stored in a folder of that name, and this "
+                "file system ignores letter case. Rename one of them."
+            )
 
 
 def _coordinates(layout: Layout) -> Iterator[tuple[str, str, NDArray[Any]]]:

@@ -4,17 +4,18 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.request import url2pathname
 
 from sweep.engine.config.credentials import without_credentials
 from sweep.errors import SweepError
 
 Location = str | os.PathLike[str]
+Result = TypeVar("Result")
 
 PRIVATE = ".sweep"  # the lock; no part of the Zarr hierarchy
 PARTIAL = ".partial"  # ends the name of a file while it is written
@@ -32,9 +33,14 @@ class LocalFolder:
     def location(self) -> str:
         return str(self.path)
 
+    @property
+    def ignores_case(self) -> bool:
+        """As is usual on Windows and macOS. Known once the store has been locked."""
+        return (self.path / PRIVATE.upper()).exists()
+
     def read(self, key: str) -> bytes | None:
         try:
-            return (self.path / key).read_bytes()
+            return _patiently((self.path / key).read_bytes)
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -49,7 +55,7 @@ class LocalFolder:
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            _replace(partial, target)
+            _patiently(partial.replace, target)
         except OSError:
             with contextlib.suppress(OSError):
                 partial.unlink()
@@ -59,7 +65,7 @@ class LocalFolder:
 
     def remove(self, keys: Iterable[str]) -> None:
         for key in keys:
-            (self.path / key).unlink(missing_ok=True)
+            _patiently((self.path / key).unlink, missing_ok=True)
             with contextlib.suppress(OSError):
                 os.removedirs((self.path / key).parent)  # stops at the first folder that is not empty
 
@@ -95,6 +101,7 @@ class RemoteFolder:
     location: str
     files: Any  # an fsspec file system
     root: str
+    ignores_case = False
 
     def __str__(self) -> str:
         return without_credentials(self.location)
@@ -170,14 +177,13 @@ def _remote_folder(url: str) -> RemoteFolder:
     return RemoteFolder(url, files, root.rstrip("/"))
 
 
-def _replace(source: Path, target: Path) -> None:
-    """Windows refuses while a reader has the target open, which is for a moment only."""
+def _patiently(act: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    """Windows refuses while another process reads or replaces the file, which is for a moment only."""
     for _ in range(100 if sys.platform == "win32" else 0):
         with contextlib.suppress(PermissionError):
-            source.replace(target)
-            return
+            return act(*arguments, **options)
         time.sleep(0.05)
-    source.replace(target)
+    return act(*arguments, **options)
 
 
 def _sync(folder: Path) -> None:

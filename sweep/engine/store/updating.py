@@ -1,7 +1,6 @@
 """Making a store ready for a study. ``compare`` only reads, and ``apply`` grows the cubes."""
 
 import json
-import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -28,6 +27,7 @@ from sweep.engine.store.inspection import (
 )
 from sweep.engine.store.regridding import copy_results, grown_status
 from sweep.errors import SweepError, suggestion
+from sweep.shell import quoted
 from sweep.status import FAILED, PENDING
 
 
@@ -100,7 +100,7 @@ class Update:
                     example = f"sel({dim}={text(values[0])!r})"
                     yield (
                         f"The store also has {dim} = {stored[-1]!r}, so that axis is text: {example}. "
-                        f"To have numbers instead, add --recompute {shlex.quote(target.cube.name)}."
+                        f"To have numbers instead, add --recompute {quoted(target.cube.name)}."
                     )
         for target in self.remeasured:
             yield f"{target.cube.name} is not in the config, so it loses the metrics that have changed."
@@ -261,7 +261,7 @@ def another_experiment(
     listed = [change for changes in conflicts.values() for change in changes]
     bullets = "".join(f"\n  - {words}" for words in dict.fromkeys(change.words for change in listed))
     recompute, accept = (
-        " ".join(f"{flag} {shlex.quote(n)}" for n in conflicts) for flag in ("--recompute", "--accept")
+        " ".join(f"{flag} {quoted(n)}" for n in conflicts) for flag in ("--recompute", "--accept")
     )
     verb = "replace" if set(conflicts) <= set(wanted) else "discard"
     advice = f"To {verb} those results, add {recompute}. To keep them, choose another --store."
