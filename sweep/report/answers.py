@@ -13,6 +13,7 @@ from sweep.report.rankings import Rankings
 from sweep.report.wording import TRY_WORST, Row, grouped, listed, percent
 from sweep.rows.choosing import ClusterCount
 
+STABLE = 0.9
 SCORE_NOUNS = {"ari": "agreement with the classes (ARI)", "breakdown": "breakdown point"}
 
 
@@ -70,6 +71,8 @@ def verdict(
         advice = "Try methods of other kinds, and check the columns, their scale and the number of clusters."
         return "No method comes near the truth, even without outliers.", [advice, headline], details
     claims = [durability(rankings, first), sturdier(rows), disagreement(rows, others)]
+    if first["score"] == "cohesion" and first.get("stability", 0) >= STABLE and is_only_test(rankings, first):
+        claims = [stability(rankings, first)]  # whoever labels rows cares for the clusters, not their centres
     if first["score"] in ("ari", "cohesion") and "worst" in models(rankings.methods):
         claims.append(f"The worst outliers aim to break a fit, so others may cost it more {first['score']}.")
     if first.get("up_to") == 0 and 0 < first["least_breakdown"] < math.inf:
@@ -144,6 +147,21 @@ def durability(rankings: Rankings, row: Row, subject: str = "It") -> str:
     if row["worst_tried"] or point < 0.01:
         return f"{breaks}."
     return f"{breaks}, but those may be mild: {TRY_WORST} outliers that break it sooner."
+
+
+def is_only_test(rankings: Rankings, row: Row) -> bool:
+    """Whether the store holds outliers, but no worst ones and none beyond those that were ranked."""
+    label = row["algorithm"]
+    is_whole = rankings.store[label]["status"].size == rankings.methods[label]["status"].size
+    return is_whole and rankings.epsilon[-1] > 0 and not row["worst_tried"]
+
+
+def stability(rankings: Rankings, row: Row) -> str:
+    outliers = f"{percent(rankings.epsilon[-1])} {kinds_of_outliers(models(rankings.methods))}"
+    return (
+        f"Its clusters hardly change (stability {row['stability']:.2f}) with {outliers} added, "
+        f"but those may be mild: {TRY_WORST} the most harmful."
+    )
 
 
 def sturdier(rows: list[Row]) -> str:
