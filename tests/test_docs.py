@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```(python|toml|sh)\n(.*?)^```", page.read_text(), re.M | re.S)
+    return re.findall(r"^```(python|toml|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
 def has_code(page):
@@ -31,14 +31,14 @@ def has_code(page):
 @pytest.mark.parametrize("page", list(filter(has_code, PAGES)), ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, cli):
     plt.switch_backend("agg")
-    if "runs/quickstart.zarr" in page.read_text():
+    if "runs/quickstart.zarr" in page.read_text(encoding="utf-8"):
         cli("run", "quickstart")
     iris = load_iris(as_frame=True)
     iris.data.assign(species=iris.target_names[iris.target]).to_csv("survey.csv", index=False)
     names = {"__name__": "__main__"}
     for language, code in blocks(page):
         if file := re.match(r"# (\w+\.(py|toml))\n", code):
-            Path(file[1]).write_text(code)
+            Path(file[1]).write_text(code, encoding="utf-8")
         elif language == "python":
             exec(compile(code, page, "exec"), names)
         elif language == "sh":
@@ -50,16 +50,18 @@ def test_the_code_of_a_page_runs(page, cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_a_file_and_a_heading(page):
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_every_built_in_is_described():
-    described = (ROOT / "docs/methods.md").read_text() + (ROOT / "docs/data.md").read_text()
+    described = (ROOT / "docs/methods.md").read_text(encoding="utf-8") + (ROOT / "docs/data.md").read_text(
+        encoding="utf-8"
+    )
     assert [
         name for role in catalog.ROLES for name in catalog.names(role) if f"`{name}`" not in described
     ] == []

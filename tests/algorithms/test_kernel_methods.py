@@ -43,7 +43,9 @@ def feature_map(K):
 @pytest.mark.parametrize("name", ["iris", "iris_out38"])
 @pytest.mark.parametrize("rank", [None, 200])
 def test_kernel_kmeans_matches_the_reference(name, rank):
-    case = json.loads((Path(__file__).parent / "reference" / f"kernel_kmeans__{name}.json").read_text())
+    case = json.loads(
+        (Path(__file__).parent / "reference" / f"kernel_kmeans__{name}.json").read_text(encoding="utf-8")
+    )
     kernel = kernels.gaussian(case["params"]["sigma"])
     fit = kernel_kmeans(case["X"], 3, kernel=kernel, init=case["init_centers"], rank=rank, rng=0)
     assert fit.labels.tolist() == case["labels"] and fit.converged

@@ -9,12 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 import xarray as xr
 
 from sweep.engine.run.batches import compute_batch
 from sweep.engine.run.clock import HEADER_BYTES, Clock
 
 SWEEP = [sys.executable, "-P", "-m", "sweep"]
+
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no POSIX signals")
 
 
 def config(algorithm="kmeans", tables=None, **grid):

@@ -101,7 +101,9 @@ def test_a_worker_of_another_version_is_refused_by_name(here):
         servers.dask_scheduler(here) as file,
         servers.dask_worker(file, "odd-one", env=os.environ | {"PYTHONPATH": str(other.parent)}),
     ):
-        refused = command("run", "quickstart", "--scheduler", json.loads(file.read_text())["address"])
+        refused = command(
+            "run", "quickstart", "--scheduler", json.loads(file.read_text(encoding="utf-8"))["address"]
+        )
     assert refused.returncode == 2
     assert "Worker odd-one has robust-sweep 9.9" in refused.stderr
 
@@ -115,7 +117,7 @@ def test_a_users_own_client_is_used_and_left_open(here):
 
 
 def test_slurm_replaces_a_cancelled_job_and_reports_one_that_is_refused_or_dies(local, here, monkeypatch):
-    table = "[cluster]" + shipped()["slurm"].read_text().partition("\n[cluster]")[2]
+    table = "[cluster]" + shipped()["slurm"].read_text(encoding="utf-8").partition("\n[cluster]")[2]
     for shipped_value, small in {"= 4 ": "= 1 ", "= 8 ": "= 2 ", "16GB": "2GB"}.items():
         table = table.replace(shipped_value, small)
     table += f'scheduler_options = {{ host = "127.0.0.1" }}\nworker_extra_args = {servers.ON_LOOPBACK}\n'

@@ -1,7 +1,6 @@
 """Each command, as a user types it."""
 
 import os
-import pty
 import subprocess
 import sys
 
@@ -29,7 +28,8 @@ def test_a_run_ends_with_results_and_paths_and_a_rerun_computes_nothing(cli, her
 
 
 def test_a_terminal_gets_a_bar(here):
-    ours, theirs = pty.openpty()
+    pytest.importorskip("termios")
+    ours, theirs = os.openpty()
     with subprocess.Popen(
         [*SWEEP, "run", "quickstart"], stderr=theirs, env=os.environ | {"TERM": "xterm"}
     ) as run:
@@ -48,7 +48,9 @@ def test_plan_counts_estimates_and_writes_nothing(cli, here):
     assert not list(here.iterdir())
     cli("run", "quickstart")
     cli("init", "quickstart")
-    (here / "quickstart.toml").write_text((here / "quickstart.toml").read_text().replace("0.5, 1]", "0.4]"))
+    (here / "quickstart.toml").write_text(
+        (here / "quickstart.toml").read_text(encoding="utf-8").replace("0.5, 1]", "0.4]")
+    )
     stored = files_of(here)
     rows = [line.split() for line in cli("plan", "quickstart.toml")[1].splitlines()]
     assert ["kernel_kmeans", "80", "80", "40"] in [row[:4] for row in rows]
@@ -59,7 +61,11 @@ def test_init_writes_a_config_that_runs_and_never_overwrites(cli, here):
     assert cli("init")[0] == cli("run", "sweep.toml")[0] == 0
     (here / "sweep.toml").write_text("mine")
     status, printed = cli("init")
-    assert (status, "exists" in printed, (here / "sweep.toml").read_text()) == (2, True, "mine")
+    assert (status, "exists" in printed, (here / "sweep.toml").read_text(encoding="utf-8")) == (
+        2,
+        True,
+        "mine",
+    )
 
 
 def test_list_shows_every_built_in_with_its_parameters(cli):
@@ -115,7 +121,12 @@ def test_help_names_every_command():
 def test_the_closing_table_speaks_of_the_config_and_not_of_values_that_it_dropped(cli, here):
     cli("init", "quickstart")
     cli("run", "quickstart.toml")
-    edited = (here / "quickstart.toml").read_text().replace("0.25, 0.5, 1]", "2, 4]").replace("0.3]", "0.4]")
+    edited = (
+        (here / "quickstart.toml")
+        .read_text(encoding="utf-8")
+        .replace("0.25, 0.5, 1]", "2, 4]")
+        .replace("0.3]", "0.4]")
+    )
     (here / "quickstart.toml").write_text(edited.replace('"kmeans", ', ""))
     table = cli("run", "quickstart.toml")[1].partition("\n\n")[2].partition("store")[0]
     assert ("sigma=2" in table, "ε=0.4" in table) == (True, True)

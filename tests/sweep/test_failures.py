@@ -8,7 +8,7 @@ import pytest
 import sweep
 from sweep import SweepError
 from sweep.errors import EverythingFailed
-from tests.sweep.sweeps import command, config
+from tests.sweep.sweeps import command, config, needs_signals
 
 FRAGILE = """
 import ctypes, os, resource, sys, time
@@ -43,6 +43,7 @@ FAULTS = {
 }
 
 
+@needs_signals
 def test_each_kind_of_failure_marks_only_its_cell_and_can_be_retried(here):
     modes = [*FAULTS, *(f"{mode} is followed by fine" for mode in FAULTS), "unlucky"]
     (here / "fragile.py").write_text(FRAGILE)

@@ -96,7 +96,9 @@ HELPERS = "def step(X):\n    return X + 1\n"
 WAYS_TO_A_HELPER = {
     "getattr": "import helpers\ndef f(X, k, how='step'): return getattr(helpers, how)(X)",
     "a dict of modules": "import helpers\nBY_NAME = {'a': helpers}\ndef f(X, k): return BY_NAME['a'].step(X)",
-    "an argument": "import helpers\ndef g(module, X): return module.step(X)\ndef f(X, k): return g(helpers, X)",
+    "an argument": (
+        "import helpers\ndef g(module, X): return module.step(X)\ndef f(X, k): return g(helpers, X)"
+    ),
     "a default": "import helpers\ndef f(X, k, module=helpers): return module.step(X)",
     "import_module": "import importlib\ndef f(X, k): return importlib.import_module('helpers').step(X)",
     "from": "from helpers import step\ndef f(X, k): return step(X)",
@@ -121,7 +123,9 @@ WAYS_WITHIN_A_MODULE = {
         "    a: int = dataclasses.field(default_factory=lambda: 0 + 1)\ndef f(X, k): return P().a"
     ),
     "globals": "def step(X): return X + 1\ndef f(X, k): return globals()['step'](X)",
-    "its own module": "import sys\ndef g(X): return X + 1\ndef f(X, k): return getattr(sys.modules[__name__], 'g')(X)",
+    "its own module": (
+        "import sys\ndef g(X): return X + 1\ndef f(X, k): return getattr(sys.modules[__name__], 'g')(X)"
+    ),
     "singledispatch": (
         "import functools\n@functools.singledispatch\ndef g(x): return x\n"
         "@g.register\ndef _(x: int): return x + 1\ndef f(X, k): return g(k)"

@@ -101,7 +101,7 @@ def test_a_grown_store_equals_a_fresh_run_and_no_fit_runs_twice(run_here, monkey
         grown = run_here({"grid": history[-1]}, folder / "grown.zarr")
     for earlier in history:  # dropped values have stayed, so these compute nothing
         run_here({"grid": earlier}, folder / "grown.zarr")
-    assert max(Counter((folder / "grown.log").read_text().splitlines()).values()) == 1
+    assert max(Counter((folder / "grown.log").read_text(encoding="utf-8").splitlines()).values()) == 1
 
     monkeypatch.setenv("FITS", str(folder / "fresh.log"))
     layouts = resolve(read_config({"grid": history[-1]})).layouts
@@ -177,8 +177,8 @@ def project(cli, here):
     assert cli("run", "a.toml")[0] == 0
 
     def edit(name, old, new):
-        assert old in (here / name).read_text()
-        (here / name).write_text((here / name).read_text().replace(old, new))
+        assert old in (here / name).read_text(encoding="utf-8")
+        (here / name).write_text((here / name).read_text(encoding="utf-8").replace(old, new))
 
     return edit
 

@@ -8,7 +8,16 @@ import pytest
 
 import sweep
 from tests.sweep import killing
-from tests.sweep.sweeps import assert_same_results, command, config, count_done, is_gone, start, wait_until
+from tests.sweep.sweeps import (
+    assert_same_results,
+    command,
+    config,
+    count_done,
+    is_gone,
+    needs_signals,
+    start,
+    wait_until,
+)
 
 SLOW = """
 import pathlib, time
@@ -18,6 +27,7 @@ def slow(X, n_clusters, *, rng):
 """
 
 
+@needs_signals
 def test_twenty_kills_during_runs_and_growth_lose_and_falsify_nothing(here):
     phases = killing.survive(20, here)
     assert phases["growing"] >= 3
@@ -39,8 +49,10 @@ def test_cubes_are_bit_identical_on_one_and_two_workers_and_in_any_order(here):
     assert sweep.replay("two.zarr", "symnmf", **cell)[1].objective == one["symnmf"].objective.sel(cell)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_worker_and_resumes(here, stop):
+@needs_signals
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_leaves_no_worker_and_resumes(here, name):
+    stop = signal.Signals[name]
     (here / "slow.py").write_text(SLOW)
     (here / "slowly").touch()
     (here / "a.toml").write_text(

@@ -72,7 +72,7 @@ def numbers_of(key):
 
 @pytest.mark.parametrize("key", BUILT_INS)
 def test_a_built_ins_numbers_are_those_of_its_revision(key):
-    revision, numbers = json.loads(NUMBERS.read_text())[key]
+    revision, numbers = json.loads(NUMBERS.read_text(encoding="utf-8"))[key]
     assert revision == catalog.REVISIONS.get(key, 1)
     # Other CPUs round differently, which can move the step at which an iteration stops.
     assert numbers_of(key) == pytest.approx(numbers, rel=2e-3, abs=1e-4)
@@ -152,13 +152,13 @@ def test_a_run_carries_format_1_forward_and_a_kill_at_any_write_loses_nothing(ru
 def test_a_function_that_was_edited_since_format_1_is_noticed(run_here, here):
     unpacked("format-1-project")
     source = here / "project/own.py"
-    source.write_text(source.read_text().replace("+ shift", "- shift + 1"))
+    source.write_text(source.read_text(encoding="utf-8").replace("+ shift", "- shift + 1"))
     with pytest.raises(sweep.SweepError, match="drawn now gives another"):
         run_here("project/study.toml", "project/study.zarr")
 
 
 if __name__ == "__main__":
-    known = json.loads(NUMBERS.read_text()) if NUMBERS.exists() else {}
+    known = json.loads(NUMBERS.read_text(encoding="utf-8")) if NUMBERS.exists() else {}
     for each in BUILT_INS:
         if known.get(each, [0])[0] != catalog.REVISIONS.get(each, 1):
             known[each] = [catalog.REVISIONS.get(each, 1), numbers_of(each)]

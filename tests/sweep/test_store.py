@@ -222,7 +222,7 @@ def test_a_run_deletes_only_what_a_sweep_wrote(run_here, here):
         run_here(config(epsilon=[0.05]), "a.zarr")
     shutil.rmtree("a.zarr/kmeans/weight")
     run_here(config(epsilon=[0.05]), "a.zarr")
-    assert [path.read_text() for path in notes] == ["mine"] * 4
+    assert [path.read_text(encoding="utf-8") for path in notes] == ["mine"] * 4
     assert [path.name for path in (here / "a.zarr/trimmed_kmeans").iterdir()] == ["NOTES.txt"]
 
 

@@ -12,7 +12,7 @@ from tests.sweep.sweeps import files_of
 
 
 def from_file(*, x):
-    return x * float(Path("factor").read_text())
+    return x * float(Path("factor").read_text(encoding="utf-8"))
 
 
 def grid(function, x):
