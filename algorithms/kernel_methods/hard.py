@@ -19,7 +19,7 @@ from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.partition import reseed_empty
 from algorithms.core.search import relocate
 from algorithms.core.seeding import Init, starts
-from algorithms.core.threads import in_parallel, matmul
+from algorithms.core.threads import in_parallel
 from algorithms.kernel_methods.gram import Centroids, Expansion, Factor, Matrix, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import (
     Preimage,
@@ -39,8 +39,8 @@ NO_AFFINITY = 1e-3
 class _Descent:
     """Where one start ended."""
 
-    objective: float
     labels: Labels
+    objective: float
     n_iter: int
     converged: bool
     centroids: Callable[[], Centroids]  # those that gave the labels
@@ -150,7 +150,7 @@ def _on_factor(
     fit = kmeans(gram.features, n_clusters, init=means, max_iter=max_iter, tol=tol)
     centroids = partial(Centroids, gram.expansion(fit.centers), np.vecdot(fit.centers, fit.centers))
     objective = fit.objective + float(gram.residuals.sum())
-    return _Descent(objective, np.asarray(fit.labels), fit.n_iter, fit.converged, centroids, locate)
+    return _Descent(np.asarray(fit.labels), objective, fit.n_iter, fit.converged, centroids, locate)
 
 
 def _on_matrix(
@@ -164,17 +164,17 @@ def _on_matrix(
     locate: Callable[[Labels], Floats],
 ) -> list[_Descent]:
     K, diagonal = gram.values, gram.diagonal
-    sums = np.zeros((len(partitions), n_clusters, len(K)))
+    sums, norms = np.zeros((len(partitions), n_clusters, len(K))), np.empty((len(partitions), n_clusters))
+    before = np.empty_like(partitions)
+
+    def centroids(start: int) -> Centroids:
+        shares = one_hot(before[start], n_clusters) / np.bincount(before[start])[:, None]
+        return Centroids(Expansion(kernel, X.copy(), shares), norms[start])
 
     def descend(start: int) -> _Descent:
-        labels, before, own = partitions[start], np.empty(len(K), np.int64), sums[start]
-        objective, n_iter, converged = _iterate(K, diagonal, own, labels, before, max_iter, tol)
-
-        def centroids() -> Centroids:
-            shares = one_hot(before, n_clusters) / np.bincount(before)[:, None]
-            return Centroids(Expansion(kernel, X.copy(), shares), np.vecdot(shares, matmul(shares, K)))
-
-        return _Descent(objective, labels, n_iter, converged, centroids, locate)
+        labels = partitions[start]
+        outcome = _iterate(K, diagonal, sums[start], labels, before[start], norms[start], max_iter, tol)
+        return _Descent(labels, *outcome, partial(centroids, start), locate)
 
     _add_rows(K, partitions, sums)
     return in_parallel(descend, range(len(partitions)), len(partitions) * K.size)
@@ -192,9 +192,19 @@ def _add_rows(K: Floats, partitions: Labels, sums: Floats) -> None:
 
 @compiled
 def _iterate(
-    K: Floats, diagonal: Floats, sums: Floats, labels: Labels, before: Labels, max_iter: int, tol: float
+    K: Floats,
+    diagonal: Floats,
+    sums: Floats,
+    labels: Labels,
+    before: Labels,
+    norms: Floats,
+    max_iter: int,
+    tol: float,
 ) -> tuple[float, int, bool]:
-    """Update ``labels`` and their ``sums`` S in place. ``before`` gets the labels before the last step."""
+    """Update ``labels`` and their ``sums`` S in place.
+
+    ``before`` gets the partition whose centroids gave the last labels, and ``norms`` their ‖C‖².
+    """
     n_clusters, n = sums.shape
     distances, sizes = np.empty(n), np.empty(n_clusters, np.int64)
     n_iter, converged = 0, False
@@ -206,7 +216,8 @@ def _iterate(
             for j in range(n):
                 size, value = size + (before[j] == i), sums[i, j]
                 within += value if before[j] == i else 0.0
-            sizes[i], norm, share = size, within / size**2, 2.0 / size
+            norm, share = within / size**2, 2.0 / size
+            sizes[i], norms[i] = size, norm
             for j in range(n):
                 new, old, label = norm - share * sums[i, j], distances[j], labels[j]
                 labels[j], distances[j] = i if new < old else label, new if new < old else old

@@ -28,7 +28,8 @@ def gaussian_preimages(X: Floats, weights: Floats, means: Floats, rate: float) -
         columns, own = X.compress(is_member[i], axis=0).T.copy(), weights[i].compress(is_member[i])
         z, challenger, pull = means[i].copy(), np.empty(X.shape[1]), np.empty(len(own))
         density = _mean_shift(columns, own, rate, z, pull)
-        if _densest_member(columns, own, rate, challenger, pull) <= density:
+        # A mode that reaches most of the weight has no rival.
+        if 2 * density > own.sum() or _densest_member(columns, own, rate, challenger, pull) <= density:
             return z
         _mean_shift(columns, own, rate, challenger, pull)
         return challenger

@@ -10,11 +10,21 @@ from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats, Labels
-from algorithms.kernel_methods.gram import Gram
-from algorithms.kernel_methods.small_matrices import copy_into, fill_overlaps, inner, invert, multiply_into
+from algorithms.kernel_methods.gram import Factor, Gram
+from algorithms.kernel_methods.small_matrices import (
+    copy_into,
+    fill_inner_products,
+    fill_overlaps,
+    inner,
+    invert,
+    multiply_into,
+)
 
 Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its objective, iterations, converged
+# For each start: trial, accepted H, history, objective, step, streak and iterations. Then ‖K‖² and tol.
+State = tuple[Floats, Floats, Floats, Floats, Floats, Floats, Labels, float, float]
 
+SMALL_FACTOR = 2**14  # entries: up to here, Python's calls take longer than a step
 FLOOR = 1e-100  # stands for 0: it keeps clear of denormals, and a column can grow back from it
 WARM_UP = (3, 3, 6, 8)  # multiplicative updates between searches for starts that have met
 MET = 0.1  # see are_distinct
@@ -61,13 +71,14 @@ def _descend(gram: Gram, H: Floats, done: int, max_iter: int, tol: float) -> Sol
     trials, history = H.copy(), np.empty((len(H), 2, *H.shape[1:]))
     objectives, steps, streaks = np.full(len(H), np.inf), np.full(len(H), STEP), np.zeros(len(H))
     live, n_iter = np.arange(len(H)), np.full(len(H), done)
-    for count in range(done + 1, max_iter + 1):
-        n_iter[live] = count
-        P = _products(gram, trials, live)
-        n_live = _advance(live, P, trials, H, history, objectives, steps, streaks, gram.squared_norm, tol)
-        live = live[:n_live]
-        if len(live) == 0:
-            break
+    state = trials, H, history, objectives, steps, streaks, n_iter, gram.squared_norm, tol
+    if isinstance(gram, Factor) and gram.features.size <= SMALL_FACTOR:
+        live = live[: _advance_on_factor(gram.features.T.copy(), live, state, max_iter - done)]
+    else:
+        for _ in range(max_iter - done):
+            live = live[: _advance(live, _products(gram, trials, live), state)]
+            if len(live) == 0:
+                break
     return _best(H, objectives, n_iter, live)
 
 
@@ -166,19 +177,24 @@ def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol
 
 
 @compiled
-def _advance(
-    live: Labels,
-    P: Floats,
-    trials: Floats,
-    accepted: Floats,
-    history: Floats,
-    objectives: Floats,
-    steps: Floats,
-    streaks: Floats,
-    squared_norm: float,
-    tol: float,
-) -> int:
+def _advance_on_factor(rows: Floats, live: Labels, state: State, count: int) -> int:
+    """Up to ``count`` steps with no return to Python, for K = rowsᵀ · rows."""
+    trials, n_live = state[0], len(live)
+    P, projected = np.empty(trials.shape), np.empty((trials.shape[1], len(rows)))
+    for _ in range(count):
+        for slot in range(n_live):
+            fill_inner_products(trials[live[slot]], rows, projected, 0, len(rows))
+            multiply_into(projected, rows, P[slot])
+        n_live = _advance(live[:n_live], P, state)
+        if n_live == 0:
+            break
+    return n_live
+
+
+@compiled
+def _advance(live: Labels, P: Floats, state: State) -> int:
     """Accept or refuse each live start's trial, and propose the next. Counts those that go on, as above."""
+    trials, accepted, history, objectives, steps, streaks, n_iter, squared_norm, tol = state
     _, k, n = P.shape
     S, work, n_live = np.empty((k, k)), np.empty((3, k, n)), 0
     noise, lowest = ROUNDING * squared_norm, np.inf
@@ -186,6 +202,7 @@ def _advance(
         lowest = min(lowest, objective)
     for slot in range(len(live)):
         start = live[slot]
+        n_iter[start] += 1
         trial, direction, last = trials[start], history[start, 0], history[start, 1]
         fill_overlaps(trial, S)
         objective = squared_norm - 2 * inner(trial, P[slot]) + inner(S, S)
