@@ -30,7 +30,7 @@ def gaussian_preimages(X: Floats, weights: Floats, means: Floats, rate: float) -
         density = _mean_shift(columns, own, rate, z, pull)
         # A mode that reaches most of the weight has no rival.
         if 2 * density > own.sum() or _densest_member(columns, own, rate, challenger, pull) <= density:
-            return z
+            return np.asarray(z)
         _mean_shift(columns, own, rate, challenger, pull)
         return challenger
 
