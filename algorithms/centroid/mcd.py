@@ -1,6 +1,5 @@
 """Clustering by the minimum covariance determinant (after Hardin and Rocke, 2004)."""
 
-import math
 from functools import partial
 from typing import Literal
 
@@ -17,9 +16,10 @@ from algorithms.core.threads import in_parallel
 from algorithms.gaussian.ellipsoids import Ellipsoids, mahalanobis
 from algorithms.gaussian.halves import Halves, Halving
 from algorithms.gaussian.limits import shape_limits
-from algorithms.gaussian.search import FEW_FEATURES, WORTHWHILE
+from algorithms.gaussian.search import FEW_FEATURES, FIRST_STEPS, SOME_FEATURES, WORTHWHILE
 from algorithms.gaussian.starts import (
     MOVE,
+    THIN,
     distinct_partitions,
     round_partitions,
     shaken_partitions,
@@ -27,7 +27,7 @@ from algorithms.gaussian.starts import (
     whitened_partitions,
 )
 
-FIRST_STEPS, N_FINALISTS = 3, 5
+PATIENCE = 2  # rounds in a row that may gain little
 
 
 @needs_memory(
@@ -102,30 +102,38 @@ def mcd_clustering(
 
 
 def _search(halving: Halving, X: Floats, seeds: Floats, init: Init, generator: np.random.Generator) -> Halves:
-    """A few steps from starts of several kinds, and the rest from the best of them."""
+    """Rounds of starts of several kinds: a few steps from each, and the rest from the best third."""
     (n, p), (count, k) = X.shape, seeds.shape[:2]
-    work, runs = k * n * p * (p + 20), []
+    work = k * n * p * (p + 20)
 
-    def best_with(partitions: Labels) -> Halves:
-        """The best of all runs so far, with those from these partitions."""
-        runs.extend(
-            in_parallel(partial(halving.descend, n_steps=FIRST_STEPS), partitions, work * len(partitions))
+    def best_of(partitions: Labels, *holders: Halves) -> Halves:
+        runs = in_parallel(partial(halving.descend, n_steps=FIRST_STEPS), partitions, work * len(partitions))
+        finalists = sorted({run.objective: run for run in runs}.values(), key=Halves.rank)[
+            : len(runs) // 3 + 2
+        ]
+        return min(
+            [*holders, *in_parallel(halving.finish, finalists, 4 * work * len(finalists))], key=Halves.rank
         )
-        return min(runs, key=Halves.rank)
 
-    best = best_with(distinct_partitions(X, seeds))
-    if k > 1 and halving.limits.ratio > 1:
-        best = best_with(whitened_partitions(X, best.inliers, k, init, count, generator))
-    if k == 1 or p <= FEW_FEATURES:
-        best = best_with(small_subsets(n, k, p + 1, count if k > 1 else 4 * count, generator))
-    earlier = math.inf
-    while k > 1 and p <= FEW_FEATURES and best.objective < earlier - WORTHWHILE * n:
+    best = best_of(distinct_partitions(X, seeds))
+    if k == 1:
+        return best_of(small_subsets(n, k, p + 1, 4 * count, generator), best)
+    if halving.limits.ratio > 1:
+        best = best_of(whitened_partitions(X, best.inliers, k, init, count, generator), best)
+    if p <= FEW_FEATURES:
+        best = best_of(small_subsets(n, k, p + 1, count, generator), best)
+    failures = 0
+    while p <= SOME_FEATURES and failures < PATIENCE:
         earlier = best.objective
-        best = best_with(shaken_partitions(halving.columns, best.halves, k, [MOVE], count, generator))
-        best = best_with(whitened_partitions(X, best.halves, k, init, (count + 1) // 2, generator))
-    relocate(lambda centers: best_with(round_partitions(X, centers[None])), X, best, init, count, generator)
-    finalists = sorted({run.objective: run for run in runs}.values(), key=Halves.rank)[:N_FINALISTS]
-    return min(in_parallel(halving.finish, finalists, 4 * work * N_FINALISTS), key=Halves.rank)
+        best = best_of(
+            shaken_partitions(halving.columns, best.halves, k, [MOVE, MOVE, THIN], count, generator), best
+        )
+        best = best_of(whitened_partitions(X, best.halves, k, init, (count + 1) // 2, generator), best)
+        failures = 0 if best.objective < earlier - WORTHWHILE * n else failures + 1
+    moved = relocate(
+        lambda centers: best_of(round_partitions(X, centers[None])), X, best, init, count, generator
+    )
+    return min(best, moved, key=Halves.rank)
 
 
 def _likeliest(ellipsoids: Ellipsoids, origin: Floats, spreads: Floats, points: Floats) -> Labels:

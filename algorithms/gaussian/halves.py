@@ -6,7 +6,7 @@ least D + log det Σ. By D alone, a cluster that grew would win more points, and
 
 With several clusters the determinants cannot rank the fits: they are lowest when all centres share the
 densest cluster and ignore the rest. The objective is then −Σ log max(πᵢφᵢ, δ/2) over all points, in which an
-ignored one counts as noise of density δ. A step can raise it.
+ignored one counts as noise of density δ. φᵢ is fitted to all but the far points. A step can raise it.
 """
 
 import math
@@ -69,6 +69,7 @@ class Halving:
         self.n_clusters, self.limits, self.max_iter, p = n_clusters, limits, max_iter, X.shape[1]
         reach = float(chdtri(p, FAR_TAIL) / chdtri(p, 0.5))
         self.steps = _Steps(limits.ridge, limits.ratio, _consistency(p, 0.5), reach, tol)
+        self.whole_steps = self.steps._replace(factor=1.0)
         sample = X[fixed_sample(len(X), 31)]
         self.origin = np.sort(sample, axis=0)[len(sample) // 2]
         self.scaled = (X - self.origin) / limits.spreads
@@ -87,14 +88,18 @@ class Halving:
         log_det, share, n_iter, converged = _concentrate(
             ellipsoids, self.columns, halves, inliers, distances, self.steps, min(n_steps, self.max_iter)
         )
-        factor = _consistency(p, share)
-        if k == 1:
-            objective = log_det + 2 * self.log_unit
-        else:
-            scaled = _likelihood(ellipsoids.variances, factor, distances, inliers, self.log_noise, self.least)
-            objective = n * self.log_unit - scaled
+        objective = log_det + 2 * self.log_unit if k == 1 else self._reweighted_objective(inliers, distances)
         centers = self.origin + self.limits.spreads * ellipsoids.centers
-        return Halves(centers, objective, ellipsoids, factor, halves, inliers, n_iter, converged)
+        return Halves(
+            centers, objective, ellipsoids, _consistency(p, share), halves, inliers, n_iter, converged
+        )
+
+    def _reweighted_objective(self, inliers: Labels, distances: Floats) -> float:
+        """Halves are too noisy to judge by, so the densities are fitted to all of each cluster's inliers."""
+        whole, labels = Ellipsoids.at(self.scaled[: self.n_clusters]), np.empty_like(inliers)
+        _concentrate(whole, self.columns, inliers.copy(), labels, distances, self.whole_steps, 1)
+        scaled = _likelihood(whole.variances, distances, labels, self.log_noise, self.least)
+        return len(labels) * self.log_unit - scaled
 
     def finish(self, run: Halves) -> Halves:
         if run.converged or run.n_iter == self.max_iter:
@@ -203,9 +208,9 @@ def _handful(sizes: Labels) -> int:
 
 @compiled
 def _likelihood(
-    variances: Floats, factor: float, distances: Floats, inliers: Labels, log_noise: float, least: float
+    variances: Floats, distances: Floats, inliers: Labels, log_noise: float, least: float
 ) -> float:
-    """Σ log max(πᵢφᵢ, noise), where the covariances are ``factor`` times those that gave the distances.
+    """Σ log max(πᵢφᵢ, noise).
 
     A cluster earns nothing by having a handful of points, or by a mean variance below ``least``.
     """
@@ -220,7 +225,7 @@ def _likelihood(
         level, mean = math.log(sizes[i] / n_inliers), 0.0
         for variance in variances[i]:
             mean += variance / len(variances[i])
-        scale = max(factor, least / mean)
+        scale = max(1.0, least / mean)
         for variance in variances[i]:
             level -= 0.5 * math.log(2 * math.pi * scale * variance)
         for j in range(n):
