@@ -1,5 +1,7 @@
-"""Commands that we print for the user to paste into a shell."""
+"""The user's shell: the commands that we print for it, and what it hands us."""
 
+import errno
+import os
 import re
 import shlex
 import sys
@@ -11,3 +13,15 @@ def quoted(word: object) -> str:
     if sys.platform != "win32":
         return shlex.quote(text)
     return text if re.fullmatch(r"[\w+=:./\\-]+", text) else '"' + text.replace('"', '""') + '"'
+
+
+def arguments() -> list[str]:
+    """Windows' shells leave ``~`` to us. Typer would also expand patterns, and take a[1].zarr for a1.zarr."""
+    given = sys.argv[1:]
+    return list(map(os.path.expanduser, given)) if sys.platform == "win32" else given
+
+
+def is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from sweep import shell
 from sweep.errors import EverythingFailed, SweepError
 
 app = typer.Typer(
@@ -235,11 +236,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # Windows writes to a pipe in a code page without ε
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app()
-    except BrokenPipeError:  # as after `| head`; the store is whole
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        app(shell.arguments())
     except (SweepError, OSError) as error:
+        if shell.is_closed_pipe(error):  # as after `| head`; the store is whole
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, EverythingFailed) else 2)
     finally:

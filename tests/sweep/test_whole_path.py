@@ -86,6 +86,7 @@ def test_a_table_goes_through_every_command_and_the_printed_ones_can_be_pasted(h
     succeeds("export", (here / store).as_uri(), "-o", "cells.csv")
     assert set(pd.read_csv("cells.csv").algorithm) == {"kmeans", "trimmed_kmeans"}
     assert "trimmed_kmeans" in succeeds("list", "algorithm")
+    assert command("status", store.replace("1", "[1]")).returncode == 2  # a name is no pattern
 
 
 PARENT = """
