@@ -56,6 +56,11 @@ def find_function(
     where, use = f"{role}.{label}", table.get("use", label)
     if role == "dataset" and "path" in table and "use" not in table:
         function = _data_file(where, table, folder)
+    elif role == "dataset" and hasattr(use, "columns") and table.keys() - {"use", "scale"}:
+        # A DataFrame with a file's keys, such as its label, is read as a file is.
+        as_file = {key: value for key, value in table.items() if key != "use"} | {"path": use}
+        function = _data_file(where, as_file, folder)
+        function = replace(function, source={**function.source, "use": function.source["path"]})
     elif isinstance(use, str) and ":" not in use:
         if use not in catalog.names(role):
             advice = how_to_name(where, use)

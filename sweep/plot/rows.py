@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from algorithms.core.fit import Floats, Labels
-from sweep.plot.looks import nth_look
+from sweep.plot.looks import Look, nth_look
 from sweep.plot.sheet import add_legends, finish, label_axes, open_sheet
 
 MOST_IN_LEGEND = 12
@@ -23,9 +23,9 @@ def clustered_rows(
     inside = points[~is_outlier]
     margin = MARGIN * np.ptp(inside, axis=0)
     shown = np.clip(points, inside.min(axis=0) - margin, inside.max(axis=0) + margin)
-    key = {}
+    key: dict[str, Look] = {}
     for cluster in np.unique(clusters[~is_outlier]).tolist():
-        look = nth_look(cluster) | {"linestyle": "none"}
+        look: Look = nth_look(cluster) | {"linestyle": "none"}
         ax.plot(
             *shown[(clusters == cluster) & ~is_outlier].T,
             **look,

@@ -45,7 +45,7 @@ class Found:
         """Its rows in the table's units, without its outliers unless it has nothing else."""
         is_member = self.clusters == cluster
         is_typical = is_member & ~self.is_outlier
-        return self.rows.values[is_typical if is_typical.any() else is_member]
+        return np.asarray(self.rows.values[is_typical if is_typical.any() else is_member])
 
 
 def found_sections(cubes: Cubes, counts: Mapping[str, ClusterCount], store: str = "STORE") -> list[Markup]:

@@ -1,9 +1,10 @@
 """A fitted method with the columns and scaling of its study. It labels any table with those columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ ADDED = ("cluster", "outlier", "outlier_score")
 BLOCK_ROWS = 10_000  # labelled at a time, which bounds the memory
 LEAST_AGREEMENT = 0.95
 
-Data = pd.DataFrame | str | Path | Floats
+Data: TypeAlias = pd.DataFrame | str | Path | Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,11 @@ class Model:
         """
         if not isinstance(data, pd.DataFrame | str | Path):
             data = self._as_frame(data)
+        if isinstance(data, pd.DataFrame) and data.isna().all(axis=None):  # which is no table to the reader
+            self._find_columns(map(str, data.columns))
+            return joined(
+                data, _new_columns(np.empty(0, np.int64), np.empty(0), []).reindex(range(len(data)))
+            )
         table, added = self.label(data)
         if isinstance(data, pd.DataFrame):
             return joined(data, added)
@@ -105,8 +111,7 @@ class Model:
             # Rounded first, so that the flag agrees with the score as it is written.
             scores[block] = self.clustering.outlier_rule.scores(X[block]).round(4)
             clusters[block] = self._clusters(X[block], follows_rule & (scores[block] <= 1))
-        columns = pd.array(clusters, "Int64"), pd.array(scores > 1, "boolean"), scores
-        added = pd.DataFrame(dict(zip(ADDED, columns, strict=True)), table.cells.index[is_complete])
+        added = _new_columns(clusters, scores, table.cells.index[is_complete])
         return table, added.reindex(table.original.index)
 
     def _as_frame(self, array: Floats) -> pd.DataFrame:
@@ -119,8 +124,15 @@ class Model:
 
     def _read(self, source: pd.DataFrame | str | Path, layout: Layout) -> tuple[Table, Floats]:
         with opened(source, layout) as table:
-            names = [find_column(name, table.cells.columns) for name in self.columns]
+            names = self._find_columns(table.cells.columns)
             return table, np.column_stack([finite_numbers(table, name) for name in names])
+
+    def _find_columns(self, names: Iterable[str]) -> list[str]:
+        names = list(names)
+        try:
+            return [find_column(name, names) for name in self.columns]
+        except SweepError as error:
+            raise SweepError(f"{error} The rows to label need every column that the study used.") from error
 
     def _rule_gives_own_labels(self) -> bool:
         """Not so if a fit of curved clusters has no rule but the nearest centre."""
@@ -142,6 +154,11 @@ class Model:
             is_cluster = np.isin(labels, known.labels)
             clusters[asked[is_cluster]] = known.numbers[labels[is_cluster]]
         return clusters
+
+
+def _new_columns(clusters: Labels, scores: Floats, rows: Iterable[int]) -> pd.DataFrame:
+    columns = pd.array(clusters, "Int64"), pd.array(scores > 1, "boolean"), scores
+    return pd.DataFrame(dict(zip(ADDED, columns, strict=True)), rows)
 
 
 def joined(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

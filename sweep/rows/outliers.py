@@ -109,4 +109,5 @@ def _gaps(members: Floats, X: Floats) -> Floats:
         return np.asarray(np.linalg.norm(X - members, axis=1))
     count = max(FEWEST_NEAREST, round(NEAREST_SHARE * len(members)))
     distances = np.sqrt(nearest_neighbours(members, X, min(count + 1, len(members)))[1])
-    return np.where(distances[:, 0] == 0, distances[:, 1:].mean(axis=1), distances[:, :-1].mean(axis=1))
+    others = np.where(distances[:, :1] == 0, distances[:, 1:], distances[:, :-1])
+    return np.asarray(others.mean(axis=1))

@@ -89,7 +89,7 @@ def evidence_against_one_gaussian(X: Floats) -> float:
 
     def bic(count: int) -> float:
         fit = rimle(points, count, log_delta=log_uniform, ratio=100, max_noise=0.3, tol=1e-5, rng=0)
-        return 2 * fit.objective + count * parameters_each * math.log(n)
+        return float(2 * fit.objective + count * parameters_each * math.log(n))
 
     return bic(1) - min(bic(count) for count in range(2, min(4, n_distinct) + 1))
 

@@ -97,6 +97,10 @@ def write_parquet(frame: pd.DataFrame, path: Path) -> None:
     }
     mixed = [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")]
     columns = pyarrow.Table.from_pandas(frame.astype(dict.fromkeys(mixed, TEXT)), preserve_index=False)
+    if any(isinstance(dtype, pd.ArrowDtype) for dtype in frame.dtypes):
+        columns = (
+            columns.replace_schema_metadata()
+        )  # pandas cannot read back its own notes on some such types
     pyarrow.parquet.write_table(columns, path)
 
 
@@ -129,6 +133,6 @@ def _excel_can_hold(value: Any) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, int | Decimal):
-        return abs(value) < MOST_EXCEL_WHOLE
+        return -MOST_EXCEL_WHOLE < value < MOST_EXCEL_WHOLE
     is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
     return is_time and getattr(value, "tzinfo", None) is None

@@ -91,6 +91,16 @@ def test_new_rows_are_labelled_whatever_their_format_and_order_of_columns(store,
     assert (out.cluster == "mine").all() and out.id.tolist() == new.id.tolist()
 
 
+def test_a_parquet_file_keeps_its_types_and_a_sheet_its_whole_numbers(store, cli):
+    new = TABLE.iloc[:3].assign(site=pd.Categorical(list("aba")), key=pd.array([2**60 + 1, None, 3]))
+    new.to_parquet("new.parquet")
+    new.assign(key=[1, None, 3]).to_excel("new.xlsx", index=False)
+    assert cli("apply", store, "new.parquet")[0] == cli("apply", store, "new.xlsx", "-o", "out.csv")[0] == 0
+    out = pd.read_parquet("new-clusters.parquet", dtype_backend="numpy_nullable")
+    assert (out.site.dtype, out.key[0]) == ("category", 2**60 + 1)
+    assert [row[6] for row in cells("out.csv", ",")] == ["key", "1", "", "3"]
+
+
 def test_a_renamed_column_is_named_and_no_data_are_overwritten(store, cli):
     TABLE.rename(columns={"mass": "mass_g"}).to_csv("new.csv", index=False)
     own = store.with_suffix(".csv")
@@ -114,6 +124,7 @@ def test_the_model_is_the_stored_fit_and_pickles(store):
     frame = TABLE.set_axis(["same"] * 120)
     labelled = model.apply(frame)
     pd.testing.assert_frame_equal(labelled[TABLE.columns], frame)
+    assert model.predict(TABLE.loc[[BLANK]]).isna().all() and model.predict(TABLE[:0]).empty
     assert labelled.outlier.sum() == 1  # not the fifth that it trims
     assert model.predict(frame).isna().tolist() == TABLE.index.isin([GAP, BLANK]).tolist()
 
@@ -167,7 +178,7 @@ def test_one_gaussian_gets_no_winner(tmp_path):
 def test_known_outliers_and_a_built_in_dataset_give_the_fits_that_were_stored(tmp_path):
     frame = pd.DataFrame(PLANTED.X).assign(kind=np.where(np.arange(120) % 20, PLANTED.labels, 9))
     datasets = {
-        "mine": {"path": frame, "label": "kind", "noise": 9, "scale": "standard"},
+        "mine": {"use": frame, "label": "kind", "noise": 9, "scale": "standard"},
         "iris": {"scale": "minmax"},
     }
     config = {"grid": {"dataset": ["mine", "iris"], "algorithm": "kmeans"}, "dataset": datasets}

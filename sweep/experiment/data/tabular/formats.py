@@ -68,7 +68,8 @@ def _read_workbook(path: Path, layout: Layout) -> Table:
     # In a column that also holds text, a true number is about to be spelt with a point.
     mixed = body.loc[:, body.dtypes == np.object_].to_numpy().flat
     pointed = any(isinstance(cell, float) and not np.isnan(cell) for cell in mixed)
-    return tidy_table(body, names, "." if pointed else layout.decimal)
+    # With nullable types, a gap makes no 1.0 of a 1.
+    return tidy_table(body, names, "." if pointed else layout.decimal, body.convert_dtypes)
 
 
 def _sheet(workbook: pd.ExcelFile, name: str | None) -> pd.DataFrame:
