@@ -31,6 +31,8 @@ class Goal:
 def choose_settings(cube: xr.Dataset, goal: Goal, over: Sequence[str], included: xr.DataArray) -> xr.Dataset:
     """Choose by the mean over the axes ``over``, of the cells that are ``included``."""
     status, axes = variable_of(cube, "status"), setting_axes(cube)
+    if is_searched(cube):  # the bias of a fit that has just broken says nothing
+        cube = cube.assign(bias=cube["clean_bias"])
     arrays = [cube[name] if name in cube.data_vars else xr.DataArray(np.nan) for name in goal.names]
     capped = [is_searched(cube) and name == "breakdown" for name in goal.names]
     if over:

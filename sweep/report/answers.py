@@ -120,7 +120,8 @@ def leader(rankings: Rankings, rows: list[Row], least: float, most: float) -> st
     if any(row["provisional"] for row in rows) or any(row["n_pending"] for row in rows):
         claim += " so far"
     if first["score"] == "breakdown":
-        return f"{claim} under {outliers}: {wording.breakdown_point(first)}."
+        caveat = "" if first["worst_tried"] else ", which may be mild"
+        return f"{claim} under {outliers}{caveat}: {wording.breakdown_point(first)}."
     if math.isnan(most):
         return f"{claim}: {wording.score(first)}."
     if most == 0:

@@ -44,16 +44,15 @@ def overall_answer(rankings: Rankings) -> Answer:
     )
     weakest = weakest_rows(rankings)[names[0]]
     where = wording.case_title(weakest, rankings.scenario_axes)
-    subject = (
-        f"At its weakest, on {where}, it" if math.isfinite(weakest["least_breakdown"]) else "In every case it"
-    )
-    return Answer(
-        "All cases",
-        headline,
-        list(filter(None, [rank_test(ranks), durability(rankings, weakest, subject)])),
-        [],
-        [],
-    )
+    subject = "It" if math.isinf(weakest["least_breakdown"]) else f"At its weakest, on {where}, it"
+    claims = [rank_test(ranks), durability(rankings, weakest, subject)]
+    if weakest["n_missed"] and weakest["least_breakdown"] != 0:
+        missed = f"It is broken even without outliers in {weakest['n_missed']} of {weakest['n_scenarios']} scenarios."
+        elsewhere = (
+            "Elsewhere it" if subject == "It" else f"Of the others, it is weakest on {where}, where it"
+        )
+        claims[1:] = [missed, durability(rankings, weakest, elsewhere)]
+    return Answer("All cases", headline, list(filter(None, claims)), [], [])
 
 
 def rank_test(ranks: xr.Dataset) -> str:
@@ -72,10 +71,17 @@ def rank_test(ranks: xr.Dataset) -> str:
 
 
 def weakest_rows(rankings: Rankings) -> dict[str, Row]:
-    """For each method, the scenario in which it breaks down first."""
-    rows = rankings.overall.sort_values(["least_breakdown", "least_holds_to"], kind="stable")
-    weakest = rows.drop_duplicates("algorithm").set_index("algorithm", drop=False)
-    return dict(weakest.assign(worst_tried=rows.groupby("algorithm")["worst_tried"].all()).to_dict("index"))
+    """For each method, the scenario in which outliers break it first.
+
+    ``n_missed`` counts the scenarios in which it is broken without any, and which count only if all do.
+    """
+    rows = rankings.overall.assign(is_missed=rankings.overall["least_breakdown"] == 0)
+    is_pending = rows["least_breakdown"].isna()
+    order = ["is_pending", "is_missed", "least_breakdown", "least_holds_to"]
+    groups = rows.assign(is_pending=is_pending).sort_values(order, kind="stable").groupby("algorithm")
+    weakest = groups.head(1).set_index("algorithm", drop=False)
+    totals = {"n_missed": groups["is_missed"].sum(), "n_scenarios": groups.size()}
+    return dict(weakest.assign(worst_tried=groups["worst_tried"].all(), **totals).to_dict("index"))
 
 
 def mild_outliers(rankings: Rankings) -> str:
@@ -89,20 +95,21 @@ def mild_outliers(rankings: Rankings) -> str:
 
 def rank_rows(rankings: Rankings) -> list[dict[str, str]]:
     ranks, weakest = rankings.mean_ranks, weakest_rows(rankings)
+    has_missed = any(row["n_missed"] for row in weakest.values())
+    least = "least breakdown ε elsewhere" if has_missed else "least breakdown ε"
     rows = []
-    for name, rank, n_first in zip(
-        *(ranks[v].values.tolist() for v in ("algorithm", "mean_rank", "n_first")), strict=True
-    ):
+    for name, own in ranks[["mean_rank", "n_first"]].to_dataframe().to_dict("index").items():
         row = weakest[name]
-        breaks = math.isfinite(row["least_breakdown"])
+        breaks = 0 < row["least_breakdown"] < math.inf
         rows.append(
             {
                 "algorithm": name,
-                "mean rank": "" if math.isnan(rank) else f"{rank:.2f}",
-                "first in": f"{n_first} of {int(ranks['n_cases'])}",
-                "least breakdown ε": wording.breakdown_point(row),
+                "mean rank": "" if math.isnan(own["mean_rank"]) else f"{own['mean_rank']:.2f}",
+                "first in": f"{own['n_first']} of {int(ranks['n_cases'])}",
+                "broken when clean": f"{row['n_missed']} of {row['n_scenarios']}" if has_missed else "",
+                least: "" if row["is_missed"] else wording.breakdown_point(row),
                 "on": wording.case_title(row, rankings.scenario_axes) if breaks else "",
-                "caused by": wording.cause(row),
+                "caused by": wording.cause(row) if breaks else "",
             }
         )
     return rows

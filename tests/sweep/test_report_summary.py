@@ -176,6 +176,15 @@ def test_a_long_table_keeps_the_weakest_scenarios_or_turns_to_mean_ranks():
     ]
 
 
+def test_scenarios_that_a_method_misses_on_clean_data_are_counted_apart():
+    samples = {"dataset": list("pqrs")}
+    a = synthetic.cube(
+        "a", lambda c: 0.1 + 2 * (c.dataset == "p") + 6 * c.epsilon * (c.dataset == "q"), samples=samples
+    )
+    text = said(summary(synthetic.tree(a, synthetic.cube("b", lambda c: 5, samples=samples))))
+    assert "broken even without outliers in 1 of 4" in text and "on q, where it breaks down at 20%" in text
+
+
 def shifted(*, mean, low, rng):
     """One normal draw."""
     return {"draw": rng.normal(mean, 0.01) + low}
