@@ -138,3 +138,15 @@ def excess_distances(raw: Floats, variances: Floats, sizes: Floats) -> Floats:
         if_unbounded = (sizes[i] + 1) / max(sizes[i] - p - 2, 1e-3)
         excess[i] = max(1.0, narrowed, min(if_unbounded, spread * precision))
     return excess
+
+
+@compiled
+def rounding_distances(ellipsoids: Ellipsoids, ridge: Floats) -> Floats:
+    """What rounding, with the variances ``ridge``, adds on average to each cluster's squared distances."""
+    k, p = ellipsoids.variances.shape
+    added = np.zeros(k)
+    for i in range(k):
+        for a in range(p):
+            for f in range(p):
+                added[i] += ridge[f] * ellipsoids.axes[i, a, f] ** 2 / ellipsoids.variances[i, a]
+    return added

@@ -22,7 +22,13 @@ from algorithms.core.fit import Floats, Labels
 from algorithms.core.partition import cluster_sizes, keep_closest, record_changes, reseed_empty
 from algorithms.core.radius import fixed_sample
 from algorithms.core.selection import order_statistic
-from algorithms.gaussian.ellipsoids import Ellipsoids, excess_distances, mahalanobis, refit
+from algorithms.gaussian.ellipsoids import (
+    Ellipsoids,
+    excess_distances,
+    mahalanobis,
+    refit,
+    rounding_distances,
+)
 from algorithms.gaussian.limits import ShapeLimits, local_variance
 from algorithms.gaussian.noise import FEWEST_POINTS, noise_density
 
@@ -98,6 +104,7 @@ class Halving:
         """Halves are too noisy to judge by, so the densities are fitted to all of each cluster's inliers."""
         whole, labels = Ellipsoids.at(self.scaled[: self.n_clusters]), np.empty_like(inliers)
         _concentrate(whole, self.columns, inliers.copy(), labels, distances, self.whole_steps, 1)
+        distances += rounding_distances(whole, self.limits.ridge)[:, None]
         scaled = _likelihood(whole.variances, distances, labels, self.log_noise, self.least)
         return len(labels) * self.log_unit - scaled
 

@@ -17,7 +17,7 @@ from algorithms.core.noise import Delta
 from algorithms.core.seeding import Init
 from algorithms.fuzzifiers import FuzzifierLike
 from algorithms.fuzzy.prototypes import Prototypes, Refit
-from algorithms.gaussian.ellipsoids import FARTHEST, Ellipsoids, mahalanobis, refit
+from algorithms.gaussian.ellipsoids import FARTHEST, Ellipsoids, mahalanobis, refit, rounding_distances
 from algorithms.gaussian.limits import ShapeLimits, shape_limits
 from algorithms.shapes.fitting import Shape, fit_shape
 
@@ -149,13 +149,11 @@ def _measure(ellipsoids: Ellipsoids, columns: Floats, ridge: Floats, unit: float
     The trace is what rounding, with the variances R, adds to D on average.
     """
     mahalanobis(ellipsoids, columns, out)
-    p = len(columns)
+    p, traces = len(columns), rounding_distances(ellipsoids, ridge)
     for i in range(len(out)):
-        log_det = trace = 0.0
+        log_det, trace = 0.0, traces[i]
         for a in range(p):
             log_det += math.log(ellipsoids.variances[i, a])
-            for f in range(p):
-                trace += ridge[f] * ellipsoids.axes[i, a, f] ** 2 / ellipsoids.variances[i, a]
         volume = unit * math.exp(log_det / p)
         for j in range(out.shape[1]):
             out[i, j] = min(volume * (out[i, j] + trace), FARTHEST)
