@@ -35,6 +35,8 @@ def labelled_tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 def model_of(X: np.ndarray, n_clusters: int | None) -> sweep.Model:
     with TemporaryDirectory() as folder:
         config = sweep.init(pd.DataFrame(X), n_clusters=n_clusters)
+        if n_clusters is None:
+            config["grid"]["repeat"] = 2  # or the twenty studies would take several minutes
         return sweep.model(sweep.run(config, f"{folder}/study.zarr", progress=False))
 
 

@@ -78,6 +78,8 @@ def read_text(path: Path, layout: Layout) -> Table:
 
 def _telling_part(content: bytes) -> bytes:
     """The words that are not ASCII. Among a table's digits, French letters would pass for Czech ones."""
+    if content.isascii():
+        return b""
     if b"\0" in content:  # UTF-16 cannot be cut into words byte by byte
         return content
     lines = b"".join(islice((line for line in io.BytesIO(content) if not line.isascii()), 2000))
@@ -129,8 +131,10 @@ def _separator(lines: list[str]) -> str:
     }
     # CleverCSV alone would cut "1,5 2,5" or "Doe, Jo;1.5" at the commas, and so through the numbers.
     candidates = [mark for mark, count in digits.items() if count == max(digits.values())]
-    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=candidates) if candidates else None
-    return (dialect and dialect.delimiter) or next(iter(candidates), ",")
+    if len(candidates) < 2:
+        return next(iter(candidates), ",")
+    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=candidates)
+    return (dialect and dialect.delimiter) or candidates[0]
 
 
 def _digits_in_numbers(lines: list[str], separator: str) -> int:
