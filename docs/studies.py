@@ -20,6 +20,7 @@ from sweep.experiment.data import contamination, datasets
 
 DOCS = Path(__file__).parent
 DATASETS, KERNEL_METHODS = ("iris", "gaussians"), ("kernel_kmeans", "symnmf")
+GAUSSIAN_GENERATORS = ("gaussians", "unequal", "elongated", "overlapping")
 FUZZIFIERS = ("power", "polynomial", "exponential")
 SCALED = {"dataset": list(DATASETS), "scale": "minmax"}
 OWN = {
@@ -189,6 +190,35 @@ def regression():
             *(estimate(bias.sel(epsilon=epsilon)) for epsilon in (0, 0.2)),
             *(breaking_share(one.sel(contamination=c, distance=d)) for c, d in cases),
         ]
+
+
+def all_methods():
+    ranks, tuned = sweep.mean_ranks(cubes("all_methods")), sweep.tune(cubes("all_methods"), pooled=True)
+    generators = [*GAUSSIAN_GENERATORS, "lines", "circles", "ellipses", "moons", "rings"]
+    yield ["method", "mean rank", *generators]
+    for algorithm in ranks.algorithm.values:
+        row = [f"`{algorithm}`", f"{ranks.mean_rank.sel(algorithm=algorithm).item():.1f}"]
+        for dataset in generators:
+            one = tuned.sel(algorithm=algorithm, dataset=dataset)
+            text = "failed" if one.n_failed else f"{one['mean'].item():.2f}"
+            row.append(f"**{text}**" if one.place == 1 else text)
+        yield row
+
+
+def withstood():
+    study = cubes("all_methods").sel(dataset=list(GAUSSIAN_GENERATORS))
+    models = ["uniform", "away", "heavy_tailed", "bridge", "cellwise", "cluster", "point", "worst"]
+    points = sweep.breakdown(study)
+    yield ["method", "clean", *models]
+    counts = {
+        name: [
+            (~point.from_start).sum("dataset").max(),
+            *point.censored.sum("dataset").sel(contamination=models),
+        ]
+        for name, point in points.children.items()
+    }
+    for name, row in sorted(counts.items(), key=lambda item: -sum(item[1])):
+        yield [f"`{name}`", *(str(count.item()) for count in row)]
 
 
 def ranking():

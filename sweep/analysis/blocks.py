@@ -38,9 +38,10 @@ def reduce_blocks(
         blanks = function(*nothing)
         results = {name: np.full((*shape, *row.shape[1:]), row[0], row.dtype) for name, row in blanks.items()}
         for region, held, blocks in read_blocks(arrays, over, BLOCK_VALUES):
+            part: Any = (*region.values(), ...)
             rows = ... if held.all() else held
             for name, values in function(*(block[rows] for block in blocks)).items():
-                results[name][(*region.values(), ...)][rows] = values
+                results[name][part][rows] = values
     return labelled(results, [*outer, *over], arrays)
 
 

@@ -14,7 +14,7 @@ NEED_LABELS = ("ari", "misclassified")
 
 def truths(methods: Methods) -> dict[str, str]:
     """What each dataset's bias is measured from. A cube without datasets counts as one, named ""."""
-    found = {}
+    found: dict[str, str] = {}
     for cube in methods.values():
         datasets = np.atleast_1d(cube.coords.get("dataset", ""))
         kinds = np.broadcast_to(cube.coords.get("truth", "generator"), datasets.shape)

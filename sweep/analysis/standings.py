@@ -90,7 +90,8 @@ def worth_averaging(methods: Methods, scores: dict[str, str]) -> xr.DataArray:
         reach.append(holds_to.fillna(-1).max(setting_axes(point)).reset_coords(drop=True))
     furthest = xr.concat(reach, "algorithm", join="outer").max("algorithm")
     is_limited = (furthest >= 0) & (along_datasets(methods, scores) == "bias")
-    return defined & (defined["epsilon"] <= furthest.where(is_limited, 1))
+    withstood: xr.DataArray = defined["epsilon"] <= furthest.where(is_limited, 1)
+    return defined & withstood
 
 
 def lies_far(cube: xr.Dataset) -> xr.DataArray:

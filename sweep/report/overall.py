@@ -47,7 +47,8 @@ def overall_answer(rankings: Rankings) -> Answer:
     subject = "It" if math.isinf(weakest["least_breakdown"]) else f"At its weakest, on {where}, it"
     claims = [rank_test(ranks), durability(rankings, weakest, subject)]
     if weakest["n_missed"] and weakest["least_breakdown"] != 0:
-        missed = f"It is broken even without outliers in {weakest['n_missed']} of {weakest['n_scenarios']} scenarios."
+        share = f"{weakest['n_missed']} of {weakest['n_scenarios']}"
+        missed = f"It is broken even without outliers in {share} scenarios."
         elsewhere = (
             "Elsewhere it" if subject == "It" else f"Of the others, it is weakest on {where}, where it"
         )

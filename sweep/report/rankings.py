@@ -183,9 +183,8 @@ class Rankings:
         for name in set(self.scores.values()):
             sign = -1 if is_maximised(self.methods, name) else 1
             for column, epsilon in zip(("score_first", "score_last"), self.ends, strict=True):
-                columns[column] = xr.where(
-                    own["score"] == name, worst_at(name, epsilon, sign), columns[column]
-                )
+                mean = worst_at(name, epsilon, sign)
+                columns[column] = mean.where(own["score"] == name, columns[column])
         columns["unbounded_last"] = worst_at("unbounded", self.ends[1], 1)
         if "clean fit" in self.truths.values():
             columns["stability"] = worst_at("jaccard", self.epsilon[-1], -1)

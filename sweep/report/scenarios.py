@@ -51,15 +51,12 @@ def scenario_table(cubes: Cubes, variable: str | None = None, *, by: str | None 
     shown = tuned if variable is None else bias_curve(tuned, variable)
     names = tuned["score"] if variable is None else xr.DataArray(variable)
     is_score = tuned["score"] == names
+    is_unbounded = bias_curve(tuned, "unbounded")["mean"] > 0 if "unbounded" in tuned else False
     result = tuned.assign(
-        mean=xr.where(is_score, tuned["mean"].fillna(tuned["in_sample"]), shown["mean"]).transpose(
-            *tuned["mean"].dims
-        ),
+        mean=tuned["mean"].fillna(tuned["in_sample"]).where(is_score, shown["mean"]),
         se=tuned["se"].where(is_score, shown["se"]),
         variable=names,
-        unbounded=(bias_curve(tuned, "unbounded")["mean"] > 0) & (names == "bias")
-        if "unbounded" in tuned
-        else False,
+        unbounded=(names == "bias") & is_unbounded,
     )
     columns = ["mean", "se", "variable", "setting", "unbounded", "place", "in_sample", "n_done", "n_failed"]
     rows = [own_row(result, label, cube) for label, cube in methods.items()]
@@ -107,7 +104,8 @@ def layouts(table: pd.DataFrame) -> tuple[TextTable, TextTable, TextTable]:
     groups, methods = wording.grouped(table, varied), table.attrs["methods"]
     names = ["ε" if key == "epsilon" else key for key in varied]
     across, down = [], {method: {"method": method} for method in methods}
-    bold_across, bold_down, headings = set(), set(), {}
+    bold_across, bold_down = set(), set()
+    headings: dict[str, int] = {}
     for index, (key, rows) in enumerate(groups.items()):
         across.append(dict(zip(names, key, strict=True)) | dict.fromkeys(methods, ""))
         for row in rows:
