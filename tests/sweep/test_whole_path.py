@@ -113,7 +113,7 @@ def test_no_process_outlives_a_fit_that_dies_or_a_run_that_is_killed(here):
             driver.kill()
     assert (second.returncode, "Another run is writing" in second.stderr) == (2, True)
     family += [process for process in psutil.process_iter() if process.pid in started]
-    assert len(family) >= 3
+    assert len(set(family)) >= 2  # the waiting fit and its child
     wait_until(lambda: all(map(is_gone, family)), seconds=20)
 
 
