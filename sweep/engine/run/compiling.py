@@ -4,13 +4,15 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from numba.core import event
+from numba.core import entrypoints, event
 
 from sweep.engine.run.clock import Clock
 
 
 @contextmanager
 def clock_stopped_while_compiling(clock: Clock) -> Iterator[None]:
+    entrypoints.init_all()  # reads a file of every installed package, which a first cell would be timed for
+
     def begin() -> None:
         clock.stop()
         gc.disable()  # compiling makes many objects and little garbage
