@@ -13,7 +13,7 @@ from algorithms.core.eigen import Ratio, bound_ratio
 from algorithms.core.fit import Floats
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.gaussian.likelihoods import NOISY, STUDENT, TRIMMED, Likelihood
-from algorithms.gaussian.limits import least_variance
+from algorithms.gaussian.limits import least_variance, rounding_variances
 from algorithms.gaussian.noise import noise_density
 from algorithms.gaussian.result import MixtureFit, as_fit
 from algorithms.gaussian.search import best_run
@@ -22,6 +22,7 @@ Df = Annotated[float, number("from 0.01 to 1e6", lambda v: 0.01 <= v <= 1e6)] | 
 LogDelta = Annotated[float, number("a finite number", lambda v: True)] | Literal["auto"]
 
 FIRST_DF = 10.0
+CONTINUOUS_RATIO, DISCRETE_RATIO = 100.0, 25.0  # for t mixtures
 
 
 def _peak_bytes(n: int, p: int, k: int, options: Mapping[str, Any]) -> float:
@@ -93,7 +94,7 @@ def t_mixture(
     n_clusters: Count,
     *,
     df: Df = "auto",
-    ratio: Ratio = 100.0,
+    ratio: Ratio | Literal["auto"] = "auto",
     init: Init = "robust",
     n_init: Count = 10,
     max_iter: Count = 1000,
@@ -110,8 +111,9 @@ def t_mixture(
     n_clusters : int
     df : float or "auto"
         The degrees of freedom ν. "auto" estimates them for each cluster, between 2 and 200.
-    ratio : float
-        The largest eigenvalue of all scatter matrices is at most this multiple of the smallest.
+    ratio : float or "auto"
+        The largest eigenvalue of all scatter matrices is at most this multiple of the smallest. "auto" is
+        100, or 25 if a feature is discrete, since a cluster could then gain by holding only some values.
     init : "robust", "kmeans++", "random" or (n_clusters, n_features) array
         How the starting centres are drawn, or the centres themselves.
     n_init : int
@@ -135,6 +137,8 @@ def t_mixture(
     array([ 0, 30])
     """
     points = as_points(X)
+    if isinstance(ratio, str):
+        ratio = DISCRETE_RATIO if rounding_variances(points, int(n_clusters)).any() else CONTINUOUS_RATIO
     least, first = _least_variance(points, n_clusters, ratio), FIRST_DF if df == "auto" else float(df)
     likelihood = Likelihood(STUDENT, float(ratio), least, df=first, estimates_df=bool(df == "auto"))
     run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)

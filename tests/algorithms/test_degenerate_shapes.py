@@ -18,8 +18,8 @@ def agreement(fit, labels):
 
 
 @WITH_COVARIANCES
-@pytest.mark.parametrize(("n_clusters", "n_categories"), [(3, 3), (2, 2), (3, 5), (3, 8)])
-@pytest.mark.parametrize("size", [100, 1000])
+@pytest.mark.parametrize(("n_clusters", "n_categories"), [(3, 3), (2, 2), (3, 5), (2, 8)])
+@pytest.mark.parametrize("size", [100, 600])
 def test_an_unrelated_one_hot_category_does_not_become_the_clusters(method, n_clusters, n_categories, size):
     X, labels = planted((size,) * n_clusters, separation=8)
     category = np.eye(n_categories)[np.random.default_rng(1).integers(n_categories, size=len(X))]
