@@ -20,6 +20,7 @@ import sweep
 from sweep import catalog
 from sweep.engine.store.folders import LocalFolder
 from sweep.experiment.data.sample import prepare
+from sweep.experiment.searches.problem import Problem
 from tests.sweep.sweeps import files_of
 
 NUMBERS = Path(__file__).with_name("released") / "numbers.json"
@@ -53,6 +54,11 @@ def numbers_of(key):
     takes = inspect.signature(function).parameters
     if role == "dataset":
         values = [prepare(function(**{"rng": rng} if "rng" in takes else {})).X]
+    elif key == "contamination.worst":  # a search, here against a fit that no revision moves
+        problem = Problem(
+            prepare((X, np.zeros(150, int))), lambda s: algorithms.Fit(np.median(s.X, axis=0)[None])
+        )
+        values = [problem.worst(20, budget=30, reach=2).outliers]
     elif role == "contamination":
         truth = {"labels": np.arange(150) // 50, "centers": X.reshape(3, 50, 4).mean(axis=1)}
         values = [function(X, 5, rng=rng, **{name: truth[name] for name in truth.keys() & takes})]
