@@ -31,9 +31,7 @@ def draw_sample(axes, store, cubes):
         axes.scatter(*centers.T, s=40, color=colour, label=name, zorder=3)
         for true, fitted in zip(truth, centers, strict=True):
             axes.plot(*zip(true, fitted, strict=True), color=colour)
-    axes.set(
-        title=f"One sample, at ε = {SHOWN}", xticks=[], yticks=[], aspect="equal"
-    )
+    axes.set(title=f"One sample, at ε = {SHOWN}", xticks=[], yticks=[], aspect="equal")
     axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
 
 

@@ -18,7 +18,22 @@ def sensitivity_curve(cubes: Cubes, epsilon: float | None = None, *, level: floa
 
     Each repeat's fit at ``epsilon`` (by default the smallest above 0) is set against its fit at ε = 0. A
     tiny ε adds one point; where ``n_outliers`` is m, the factor is (n + m) / m, the move per point.
-    The variables are those of ``bias_curve``.
+
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Datasets
+    epsilon : float, optional
+    level : float
+        Of the intervals.
+
+    Returns
+    -------
+    Dataset, or a DataTree for several cubes
+        With the variables of `bias_curve`.
+
+    Examples
+    --------
+    >>> sweep.sensitivity_curve(sweep.load("runs/fuzzifier_breakdown.zarr"))  # doctest: +SKIP
     """
     return for_each(cubes, partial(sensitivity, epsilon=epsilon, level=level))
 

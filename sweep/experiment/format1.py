@@ -74,7 +74,7 @@ def _layout(record: dict[str, Any], documents: dict[str, Any]) -> Layout:
 
 def _node(key: str, record: dict[str, Any]) -> Node:
     """A user's code was known by its bytecode. Computing stored cells again checks it instead."""
-    fields = record | {"swept": tuple(record["swept"]), "takes": tuple(record["takes"])}
+    fields: dict[str, Any] = record | {"swept": tuple(record["swept"]), "takes": tuple(record["takes"])}
     if fields["fingerprint"].startswith("code "):
         fields["fingerprint"] = UNKNOWN
     return Node(**fields, idle_at={"epsilon": 0.0} if key == OUTLIERS else {})

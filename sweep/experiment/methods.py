@@ -27,7 +27,7 @@ class Method:
     @cached_property
     def _has_mutable_arguments(self) -> bool:
         """An estimator's parameter may be another estimator, which a fit alters."""
-        mutable = list | dict | set | np.ndarray
+        mutable = (list, dict, set, np.ndarray)
         return any(isinstance(value, mutable) or hasattr(value, "fit") for value in self.arguments.values())
 
     def fit(self, sample: Sample, seed: int) -> Fit | RegressionFit:

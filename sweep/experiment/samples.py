@@ -25,7 +25,7 @@ def raw_dataset(study: Study, at: Coordinates) -> tuple[object, Scale]:
     key = f"dataset.{text(at['dataset'])}"
     function = study.functions[key]
     arguments = function.arguments(study.given(study.layouts[0], key, at))
-    scale = "none" if SCALES_ITSELF in function.traits else arguments.pop("scale", "none")
+    scale: Scale = "none" if SCALES_ITSELF in function.traits else arguments.pop("scale", "none")
     return function.seeded_call(seed_of(study, "clean", at), (), arguments), scale
 
 

@@ -211,12 +211,7 @@ def to_record(layout: Layout) -> dict[str, Any]:
 def from_record(record: Mapping[str, Any]) -> Layout:
     content = _with_tuples(record)
     repeats, outputs = content.pop("repeats"), content["outputs"]
-    variables = {
-        name: Variable(
-            **_with_tuples(v) | {"preview": v["preview"] and Preview(**_with_tuples(v["preview"]))}
-        )
-        for name, v in outputs["variables"].items()
-    }
+    variables = {name: _variable(each) for name, each in outputs["variables"].items()}
     content |= {
         "axes": {dim: ordered(values) for dim, values in content["axes"].items()},
         "nodes": {key: Node(**_with_tuples(node)) for key, node in content["nodes"].items()},
@@ -226,6 +221,13 @@ def from_record(record: Mapping[str, Any]) -> Layout:
         "coordinates": {name: Coordinate(**each) for name, each in content["coordinates"].items()},
     }
     return Layout(**content).with_repeats(repeats)
+
+
+def _variable(record: Mapping[str, Any]) -> Variable:
+    fields = _with_tuples(record)
+    if fields["preview"]:
+        fields["preview"] = Preview(**_with_tuples(fields["preview"]))
+    return Variable(**fields)
 
 
 def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class _Call:
         return arguments
 
 
-def as_numbers(returned: Any, name: str) -> Mapping[str, Any]:
+def as_numbers(returned: Any, name: str) -> dict[str, Any]:
     """A number under ``name``, or a dict of numbers as it is."""
     if type(returned) in _NUMBERS:
         return {name: float(returned)}

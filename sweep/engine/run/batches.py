@@ -92,7 +92,8 @@ def _column(values: list[Any], variable: Variable) -> Any:
     ]
     column = np.full((len(values), *largest), variable.fill, variable.dtype)
     for row, array in given.items():
-        column[(row, *map(slice, array.shape))] = array
+        corner: Any = (row, *map(slice, array.shape))
+        column[corner] = array
     return column
 
 

@@ -148,7 +148,8 @@ class DaskWorkers:
     def _take_census(self, most_silence: float) -> None:
         before, was_silent, now = set(self._workers), self._silent, time.monotonic()
         try:
-            self._workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
+            scheduler: Any = self._client.scheduler  # scheduler_info would hide that it is gone
+            self._workers = self._client.sync(scheduler.identity, n_workers=-1)["workers"]
         except Exception as error:
             raise _scheduler_lost(error) from error
         self._next_census = time.monotonic() + max(1, len(self._workers) / 100)

@@ -60,6 +60,11 @@ class Cancelled(Exception):
 class Supervisor:
     """Its runner starts at once, and again whenever it has died."""
 
+    clock: Clock
+    _process: "subprocess.Popen[bytes]"
+    _requests: IO[bytes]
+    _job: str | None  # the key of the one that the runner has loaded
+
     def __init__(self, preload: str) -> None:
         self.peak_bytes = self.private_bytes = 0
         self._preload, self._closed = preload, False
@@ -106,7 +111,7 @@ class Supervisor:
             self.private_bytes = memory.rss - getattr(memory, "shared", 0)
 
     def _start(self) -> None:
-        self._job: str | None = None
+        self._job = None
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (lives as long as the process)
         self._file.write(bytes(HEADER_BYTES))
         self.clock = Clock(self._file.fileno())

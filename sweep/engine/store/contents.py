@@ -46,7 +46,8 @@ class Contents:
         return _group(self.cube_attributes(name), self.members(name))
 
     def root_document(self) -> bytes:
-        nodes, records, fingerprints = dict(self.foreign), {}, {}
+        nodes, records = dict(self.foreign), {}
+        fingerprints: dict[str, str] = {}
         for name, cube in sorted(self.cubes.items()):
             nodes[name] = _group(self.cube_attributes(name), {})
             nodes |= {f"{name}/{array}": document for array, document in cube.documents.items()}
