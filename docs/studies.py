@@ -200,7 +200,7 @@ def all_methods():
         row = [f"`{algorithm}`", f"{ranks.mean_rank.sel(algorithm=algorithm).item():.1f}"]
         for dataset in generators:
             one = tuned.sel(algorithm=algorithm, dataset=dataset)
-            text = "failed" if one.n_failed else f"{one['mean'].item():.2f}"
+            text = "failed" if one.n_failed else f"{one['mean'].item():z.2f}"
             row.append(f"**{text}**" if one.place == 1 else text)
         yield row
 

@@ -58,6 +58,7 @@ def _conclude(store: Folder, places: Places, by: str | None, folder: Path) -> di
     from sweep.plot import write_figures
     from sweep.report.found import apply_commands
     from sweep.report.preloading import preloaded
+    from sweep.report.rankings import at_recommended_count
     from sweep.report.summary import summary
 
     stored = load(store.location)
@@ -70,6 +71,6 @@ def _conclude(store: Folder, places: Places, by: str | None, folder: Path) -> di
         "header": list(map(str, result.table.columns)),
         "rows": result.table.to_numpy().tolist(),
         "notes": result.notes,
-        "figures": list(map(str, write_figures(cubes, folder, by))),
+        "figures": list(map(str, write_figures(at_recommended_count(cubes, result.counts), folder, by))),
         "commands": apply_commands(cubes, result.counts, str(store)),
     }

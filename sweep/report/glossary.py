@@ -61,12 +61,10 @@ MEAN_RANK = (
 def method_line(label: str, cube: xr.Dataset, config: Mapping[str, Any]) -> str:
     """The first line of the method's docstring. Users' code is never imported to find it."""
     if description := cube.attrs.get("description"):
-        return str(description).replace("``", "")
+        return str(description).replace("`", "")
     name = config.get("algorithm", {}).get(label, {}).get("use", label)
     if name in catalog.names("algorithm"):
-        return (
-            (inspect.getdoc(catalog.built_in("algorithm", name)) or "").partition("\n")[0].replace("``", "")
-        )
+        return (inspect.getdoc(catalog.built_in("algorithm", name)) or "").partition("\n")[0].replace("`", "")
     return "Your own function. The first line of its docstring would stand here."
 
 

@@ -23,7 +23,7 @@ from sweep.report.glossary import method_line, number_lines
 from sweep.report.health import health_of
 from sweep.report.overall import FEW_SCENARIOS, leading_answers, mild_outliers, overall_answer, rank_rows
 from sweep.report.preloading import preloaded
-from sweep.report.rankings import Rankings
+from sweep.report.rankings import Rankings, at_recommended_count
 from sweep.report.wording import Row, grouped, percent
 
 MOST_ROWS = 2000  # of a plain function's table, and of all the rankings at single values of ε
@@ -107,7 +107,7 @@ def ranking_content(methods: Methods, by: str | None, store: str) -> dict[str, A
     has_ranks = can_rank and int(rankings.mean_ranks["n_cases"]) >= FEW_SCENARIOS
     leads_with_ranks = has_ranks and leading[0] not in each
     has_winner = any(answer.rows for answer in each)
-    shown = pictures(methods, by) if has_winner else []
+    shown = pictures(at_recommended_count(methods, rankings.counts), by) if has_winner else []
     return {
         "leading": [(answer, ranking_of(answer.rows)) for answer in leading],
         "pictures": sorted(shown, key=lambda picture: not (leads_with_ranks and picture.kind == "ranks")),

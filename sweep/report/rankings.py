@@ -4,7 +4,7 @@ A *scenario* is one kind of data, such as a dataset at one sample size, with one
 is a scenario under one contamination.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -25,10 +25,11 @@ from sweep.analysis.cubes import (
 from sweep.analysis.friedman import ranks_of
 from sweep.analysis.ranking import at_best, best_positions, pooled_axes, tune_over
 from sweep.analysis.scores import is_maximised, score_names, truths
+from sweep.analysis.selection import selected
 from sweep.analysis.standings import averaged_axes, comparable, met_by_all, worth_averaging
 from sweep.report.limits import breakdown_points, least_breakdown, unbounded_from
 from sweep.report.preloading import preloaded
-from sweep.rows.choosing import cluster_counts
+from sweep.rows.choosing import ClusterCount, cluster_counts
 
 TUNED = [
     *("mean", "score", "place", "setting", "edge", "se", "low", "high", "in_sample", "behind", "behind_se"),
@@ -223,6 +224,14 @@ class Rankings:
         )
         table.attrs = {"keys": keys}
         return table
+
+
+def at_recommended_count(methods: Methods, counts: Mapping[str, ClusterCount]) -> Methods:
+    """The cubes at the number of clusters that the tables show, if all the datasets share one."""
+    recommended = {counts.get(dataset, ClusterCount()).n_clusters for dataset in truths(methods)}
+    if len(recommended) > 1 or None in recommended:
+        return methods
+    return selected(methods, {"n_clusters": list(recommended)})
 
 
 def contested_axis(methods: Methods) -> str | None:

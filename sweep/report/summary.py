@@ -46,7 +46,8 @@ def summary(cubes: Cubes, by: str | None = None, store: Cubes | None = None) -> 
         )
     if is_long:
         rows = sorted(rows, key=weakness)[:MOST_ROWS]
-    table = wording.text_cells([summary_row(rankings, row) for row in rows])
+    varied = [axis for axis in rankings.scenario_axes if len({wording.label(row[axis]) for row in rows}) > 1]
+    table = wording.text_cells([summary_row(rankings, row, varied) for row in rows])
     notes = {
         "* at the edge of its grid.": any(row["edge"] for row in rows),
         "The mean is over all the contaminations, and the score at one ε is under the worst of them.": (
@@ -70,8 +71,7 @@ def summary(cubes: Cubes, by: str | None = None, store: Cubes | None = None) -> 
     return Summary(sentences, table, wording.those_that_hold(notes) if rows else [], rankings.counts)
 
 
-def summary_row(rankings: Rankings, row: Row) -> dict[str, str]:
-    varied = [axis for axis in rankings.scenario_axes if axis == "dataset" or len(rankings.cases[axis]) > 1]
+def summary_row(rankings: Rankings, row: Row, varied: list[str]) -> dict[str, str]:
     cells = {axis: wording.label(row[axis]) for axis in varied}
     cells |= {
         "algorithm": row["algorithm"],
@@ -81,7 +81,7 @@ def summary_row(rankings: Rankings, row: Row) -> dict[str, str]:
     if len(set(rankings.scores.values())) > 1:
         cells["score"], name = name, "score"
     cells[f"mean {name}"] = wording.score(row)
-    if len(rankings.epsilon) > 1:
+    if len(rankings.epsilon) > 1 and row["score"] != "cohesion":  # there, stability shows the change
         first, last = rankings.ends
         is_unbounded = row["score"] == "bias" and row["unbounded_last"] > 0
         cells[f"{name} ε={first:g}"] = wording.number(row["score_first"], row["score"])

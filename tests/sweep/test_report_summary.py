@@ -20,7 +20,7 @@ def said(result):
 
 def test_each_method_is_shown_at_its_best_setting():
     result = summary(synthetic.study(noise=0, datasets=["iris"]))
-    assert result.table.drop(columns="dataset").to_dict("list") == {
+    assert result.table.to_dict("list") == {
         "algorithm": ["symnmf", "kernel_kmeans", "kmeans"],
         "best setting": ["kernel=gaussian, sigma=0.25", "kernel=gaussian, sigma=0.25", ""],
         "mean bias": ["0.175", "0.250", "0.700"],
