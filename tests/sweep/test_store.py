@@ -232,3 +232,37 @@ def test_a_users_group_is_not_taken_for_a_new_cube(run_here):
     xr.Dataset({"bias": ("x", [1.0])}).to_zarr("a.zarr/trimmed_kmeans")
     with pytest.raises(SweepError, match="trimmed_kmeans is not a sweep's"):
         run_here(config("trimmed_kmeans"), "a.zarr")
+
+
+def steps(*, n):
+    return xr.DataArray(np.ones(n), dims="step")
+
+
+STEPS = {"grid": {"algorithm": steps, "n": [1, 2]}}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("place", ["a.zarr", "a.zarr/steps"])
+def test_a_users_array_may_be_saved_at_the_root_and_have_nan_among_its_attributes(run_here, place):
+    before = run_here(STEPS, "a.zarr")["steps"]["value"]
+    xr.Dataset({"mine": ("z", [1.0], {"missing": np.nan})}).to_zarr(place, mode="a")
+    for cubes in (sweep.load("a.zarr"), run_here(STEPS, "a.zarr")):
+        xr.testing.assert_equal(cubes["steps"]["value"], before)
+        assert cubes.attrs["robust_sweep_format"] == 2
+    assert xr.open_zarr(place).mine.values.tolist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_a_users_array_along_an_outputs_dimension_is_not_spoilt_when_that_grows(run_here, here):
+    def fickle(*, n):
+        if n > 1 and not Path("mended").exists():
+            raise ValueError
+        return steps(n=n)
+
+    sweeping = {"grid": {"algorithm": fickle, "n": [1, 2]}}
+    run_here(sweeping, "a.zarr")
+    xr.Dataset({"mine": ("step", [1.0])}).to_zarr("a.zarr/fickle", mode="a")
+    (here / "mended").touch()
+    with pytest.raises(SweepError, match="fickle/mine is not a sweep's"):
+        run_here(sweeping, "a.zarr", retry_failed=True)
+    assert sweep.load("a.zarr")["fickle"].mine.item() == 1

@@ -56,6 +56,10 @@ class Outputs:
     def row_shape(self, name: str) -> tuple[int, ...]:
         return tuple(self.sizes.get(dim, 1) for dim in self.variables[name].dims)
 
+    def extent(self, dim: str) -> tuple[int | None, tuple[Value, ...] | None]:
+        """A dimension's length and coordinates."""
+        return self.sizes.get(dim), self.labels.get(dim)
+
     def row_bytes(self, names: Iterable[str]) -> int:
         return sum(np.dtype(self.variables[n].dtype).itemsize * math.prod(self.row_shape(n)) for n in names)
 
@@ -75,7 +79,8 @@ class Outputs:
             ours, theirs = self.variables[name], other.variables[name]
             if ours.dims != theirs.dims:
                 raise SweepError(
-                    f"{name!r} has the dimensions {ours.dims} in some cells and {theirs.dims} in others."
+                    f"{name!r} has the dimensions {ours.dims} in some cells and {theirs.dims} in others. "
+                    "Return the same in all. Where there is no result, leave it out or raise an exception."
                 )
         sizes = {dim: max(size, self.sizes.get(dim, 0)) for dim, size in (self.sizes | other.sizes).items()}
         labels = self.labels | other.labels

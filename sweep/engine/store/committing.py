@@ -87,6 +87,10 @@ class Committer:
             old, layout = target.cube, target.cube.layout
             shared = Outputs({n: v for n, v in of_metrics.items() if v.measure in target.wanted.measures})
             outputs = layout.outputs.merged(shared).merged(returned.get(name, Outputs()))
+            # A variable keeps its first description, unless the metric that made it has left the config.
+            makers = {"", *target.wanted.measures}
+            settled = {n: v for n, v in layout.outputs.variables.items() if v.measure in makers}
+            outputs = replace(outputs, variables=outputs.variables | settled)
             if outputs == layout.outputs:
                 continue
             if outputs.row_bytes(outputs.variables) > MOST_CELL_BYTES:
@@ -94,11 +98,7 @@ class Committer:
                     f"A cell of {name} would hold over {MOST_CELL_BYTES >> 20} MB: {outputs.sizes}."
                 )
             grown = new_cube(old.folder, replace(layout, outputs=outputs), old.generation + 1)
-            for array in grown.documents.keys() - old.documents.keys():
-                if f"{name}/{array}" in self._contents.foreign:
-                    raise SweepError(
-                        f"{old.folder}/{name}/{array} is not a sweep's. Move it out of the store."
-                    )
+            switching.refuse_to_spoil(self._contents, grown)
             target.cube = replace(grown, errors=old.errors, cpus=old.cpus)
             switching.make_room(target.cube)
             copy_results(old, target.status, target.cube, set(layout.outputs.variables))
@@ -116,7 +116,7 @@ def _write_cells(target: Target, placed: list[Placed]) -> None:
             is_new, lacks_measures = ~is_done(after[rows]), after[rows] >= UNMEASURED
             _put(arrays, columns, arrays.names, results, rows[is_new], sources[is_new])
             if lacks_measures.any():
-                _fill_in(arrays, columns, results, rows[lacks_measures], sources[lacks_measures])
+                _fill_in(target, columns, results, rows[lacks_measures], sources[lacks_measures])
             after[rows] = columns["status"][rows]
             if "metric_error" in columns:
                 after[rows[columns["metric_error"][rows] > 0]] = MEASURE_FAILED
@@ -124,13 +124,22 @@ def _write_cells(target: Target, placed: list[Placed]) -> None:
         states[:] = after
 
 
-def _fill_in(arrays: ArraySet, columns: Columns, results: Results, rows: Ints, sources: Ints) -> None:
+def _fill_in(target: Target, columns: Columns, results: Results, rows: Ints, sources: Ints) -> None:
     """A done cell that was fitted again gains the measures that it lacked, and nothing else changes."""
-    layout, is_fitted = arrays.layout, results.columns["status"][sources] == DONE
-    lacking = [name for name in arrays.names if layout.outputs.variables[name].measure in layout.unfilled]
-    _put(arrays, columns, [*lacking, "metric_error"], results, rows[is_fitted], sources[is_fitted])
+    arrays, is_fitted = target.cube.cells, results.columns["status"][sources] == DONE
     if not is_fitted.all():
         columns["metric_error"][rows[~is_fitted]] = results.columns["error"][sources[~is_fitted]]
+    rows, sources = rows[is_fitted], sources[is_fitted]
+    _put(arrays, columns, ["metric_error"], results, rows, sources)
+    for name in arrays.names:
+        variable = arrays.layout.outputs.variables[name]
+        if variable.measure not in target.wanted.measures:
+            continue
+        if variable.measure in arrays.layout.unfilled:
+            _put(arrays, columns, [name], results, rows, sources)
+        elif not variable.dims:  # it may have raised the last time, and that error has just been cleared
+            is_blank = np.isnan(columns[name][rows])
+            _put(arrays, columns, [name], results, rows[is_blank], sources[is_blank])
 
 
 def _write_previews(arrays: ArraySet, placed: list[Placed]) -> None:
@@ -142,14 +151,8 @@ def _write_previews(arrays: ArraySet, placed: list[Placed]) -> None:
     for chunk, parts in _by_chunk(arrays, moved).items():
         columns = arrays.read(chunk)
         for results, rows, sources in parts:
-            _put(
-                arrays,
-                columns,
-                [name for name in arrays.names if name in results.columns],
-                results,
-                rows,
-                sources,
-            )
+            names = [name for name in arrays.names if name in results.columns]
+            _put(arrays, columns, names, results, rows, sources)
         arrays.write(chunk, columns)
 
 

@@ -21,6 +21,7 @@ from sweep.engine.store.folders import PARTIAL, PRIVATE, Folder
 from sweep.errors import SweepError
 
 FORMAT = 2
+ROOT_COPY = f"{PRIVATE}/root"  # of the root document, whose attributes xarray erases if a user saves there
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,10 @@ class Store:
         try:
             root = json.loads(document or "")
             attributes, nodes = root["attributes"], root["consolidated_metadata"]["metadata"]
+            if "robust_sweep_format" not in attributes:
+                copy = json.loads(folder.read(ROOT_COPY) or "")
+                attributes = copy["attributes"] | attributes
+                nodes |= copy["consolidated_metadata"]["metadata"]
             if attributes["robust_sweep_format"] > FORMAT:
                 raise SweepError(
                     f"{folder} has format {attributes['robust_sweep_format']}. Upgrade robust-sweep."
@@ -121,7 +126,7 @@ class Store:
 
 
 def as_bytes(document: Document) -> bytes:
-    return json.dumps(document, sort_keys=True, allow_nan=False).encode()
+    return json.dumps(document, sort_keys=True).encode()  # a user's attributes may hold NaN
 
 
 def _group(attributes: Document, members: dict[str, Document]) -> Document:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,6 +72,7 @@ class Cube:
 
 def new_cube(folder: Folder, layout: Layout, generation: int) -> Cube:
     """Nothing is written yet."""
+    _refuse_shared_names(layout)
     documents, outputs = {}, layout.outputs
     for name, dim, values in _coordinates(layout):
         long_name = layout.coordinates[name].long_name if name in layout.coordinates else name
@@ -98,6 +100,18 @@ def _refuse_twins(cube: str, names: Iterable[str]) -> None:
                 f"{cube} has both {twin!r} and {name!r}. Each is stored in a folder of that name, and this "
                 "file system ignores letter case. Rename one of them."
             )
+
+
+def _refuse_shared_names(layout: Layout) -> None:
+    """Each array is a folder of the cube, so two of one name would write over each other."""
+    outputs = layout.outputs
+    names = Counter([*layout.axes, *layout.coordinates, *outputs.sizes, *outputs.variables])
+    name, count = names.most_common(1)[0]
+    if count > 1:
+        raise SweepError(
+            f"In the cube {layout.algorithm}, {name!r} would name both an output and a dimension. "
+            "Give one of them another name, or choose another --store."
+        )
 
 
 def _coordinates(layout: Layout) -> Iterator[tuple[str, str, NDArray[Any]]]:

@@ -14,6 +14,7 @@ def open_cubes(store: Store) -> xr.DataTree:
     files: Any = _CheckedFiles(store)
     contents = files.contents
     tree = xr.open_datatree(files, engine="zarr", consolidated=True, zarr_format=3, chunks=None, cache=False)
+    tree.attrs = contents.attributes | tree.attrs
     for name in list(tree.children):
         if name not in contents.cubes:  # a group that a user has added
             del tree[name]

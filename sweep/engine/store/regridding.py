@@ -31,6 +31,9 @@ def grown_status(old: Cube, status: Status, new: Cube) -> Status:
 
 def copy_results(old: Cube, status: Status, new: Cube, names: set[str]) -> None:
     """The variables in ``names``; the others start blank. ``status`` says which cells lack measures."""
+    before, after = old.layout.outputs.variables, new.layout.outputs.variables
+    # A name that another measure has taken over means something else now.
+    names = {name for name in names & after.keys() if before[name].measure == after[name].measure}
     _copy(old.cells, status, new.cells, names)
     for preview, arrays in new.previews.items():
         if preview in old.previews:

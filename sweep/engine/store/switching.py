@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from sweep.engine.store.arrays import Document, chunk_name
-from sweep.engine.store.contents import Contents, as_bytes
+from sweep.engine.store.contents import ROOT_COPY, Contents, as_bytes
 from sweep.engine.store.cubes import Cube
 from sweep.engine.store.files import DOCUMENT, is_intact
 from sweep.engine.store.folders import PARTIAL, Folder
@@ -48,6 +48,25 @@ def make_room(cube: Cube) -> None:
     cube.write_coordinates(cube.coordinate_names)
 
 
+def refuse_to_spoil(contents: Contents, new: Cube) -> None:
+    """A user's array in a cube's folder can stay while the cube keeps its shape, unless we need its name."""
+    old, outputs = contents.cubes.get(new.name), new.layout.outputs
+    for path, document in contents.foreign.items():
+        cube, _, array = path.partition("/")
+        if cube != new.name:
+            continue
+        dims = document.get("dimension_names") or ()
+        keeps_shape = (
+            old is not None
+            and old.layout.axes == new.layout.axes
+            and all(old.layout.outputs.extent(dim) == outputs.extent(dim) for dim in dims)
+        )
+        if not keeps_shape or array in new.documents:
+            raise SweepError(
+                f"{new.folder}/{path} is not a sweep's, and growth would spoil it. Move it out of the store."
+            )
+
+
 def switch(folder: Folder, before: Contents, after: Contents, tell: Callable[[str], None]) -> Contents:
     """Make ``after`` the store's contents."""
     discarded = (_paths(before) | set(before.discarded)) - _paths(after)
@@ -61,6 +80,7 @@ def switch(folder: Folder, before: Contents, after: Contents, tell: Callable[[st
 def tidy(folder: Folder, contents: Contents, tell: Callable[[str], None]) -> Contents:
     """Bring the files in line with the root document. Safe to repeat, and to cut short."""
     is_clean = True
+    _keep_copy(folder, contents)
     for name in sorted({*contents.cubes, *(path.partition("/")[0] for path in contents.discarded)}):
         cube = contents.cubes.get(name)
         gone = [path.partition("/")[2] for path in contents.discarded if path.startswith(f"{name}/")]
@@ -89,7 +109,13 @@ def tidy(folder: Folder, contents: Contents, tell: Callable[[str], None]) -> Con
     if contents.discarded and is_clean:
         contents = replace(contents, discarded=())
         folder.write(DOCUMENT, contents.root_document())
+        _keep_copy(folder, contents)
     return contents
+
+
+def _keep_copy(folder: Folder, contents: Contents) -> None:
+    if (document := contents.root_document()) != folder.read(ROOT_COPY):
+        folder.write(ROOT_COPY, document)
 
 
 def _paths(contents: Contents) -> set[str]:

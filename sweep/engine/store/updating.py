@@ -179,7 +179,7 @@ def _target(
         cube = new_cube(store.folder, layout, stored.generation + 1 if stored else 0)
         return Target(cube, wanted, np.zeros(cube.cells.bounds[-1], np.int8))
     outdated = growth.outdated_measures(stored.layout, wanted.measures)
-    unfilled = {*outdated, *(layout.unfilled if (found.status == UNMEASURED).any() else ())}
+    unfilled = {*outdated, *(layout.unfilled if (found.status >= UNMEASURED).any() else ())}
     if retry and (found.status == MEASURE_FAILED).any():
         unfilled.update(wanted.measures)
     if outdated:
@@ -233,21 +233,14 @@ def _check_names(store: Store, contents: Contents, wanted: Collection[str], requ
 
 
 def _refuse_to_spoil(update: Update) -> None:
-    """A user's array in a cube's folder can stay while the axes do, unless we need its name."""
     before, folder = update.before, update.store.folder
     for target in (*update.targets, *update.remeasured):
-        name, layout = target.cube.name, target.cube.layout
+        name = target.cube.name
         if name not in before.cubes and name not in before.discarded and folder.read(f"{name}/{DOCUMENT}"):
             raise SweepError(
                 f"{folder}/{name} is not a sweep's. Move it, or give the algorithm another label."
             )
-        is_same = name in before.cubes and before.cubes[name].layout.axes == layout.axes
-        for path in before.foreign:
-            cube, _, array = path.partition("/")
-            if cube == name and (not is_same or array in target.cube.documents):
-                raise SweepError(
-                    f"{folder}/{path} is not a sweep's, and growth would spoil it. Move it out of the store."
-                )
+        switching.refuse_to_spoil(before, target.cube)
     for path in before.foreign:
         if path.partition("/")[0] in update.dropped:
             raise SweepError(
