@@ -25,12 +25,13 @@ _MEASURES = {
     "centers_from_labels": ["centers_from_labels"],
     "coefficients": ["coef", "true_coef"],
 }
+_DATASET_OBJECT = "sweep.data.dataset:Dataset"
 _MONOMIALS = ("xx", "xy", "yy", "x", "y", "1")
 
 
 def upgrade(attributes: dict[str, Any], nodes: dict[str, Any]) -> dict[str, Any]:
     cubes = {
-        name: record | {"layout": to_record(_layout(record["layout"], nodes)), "cpus": []}
+        name: record | {"layout": to_record(_layout(record["layout"], nodes)), "cpus": [UNKNOWN]}
         for name, record in json.loads(attributes["cubes"]).items()
     }
     return attributes | {"cubes": json.dumps(cubes), "score": "bias"}
@@ -57,11 +58,7 @@ def _layout(record: dict[str, Any], documents: dict[str, Any]) -> Layout:
         Outputs(
             variables, record["sizes"], {"monomial": _MONOMIALS} if "monomial" in record["sizes"] else {}
         ),
-        measures={
-            each.measure: MeasureVersion(UNKNOWN if each.measure in metrics else "built-in")
-            for each in variables.values()
-            if each.measure
-        },
+        measures={each.measure: _version(each.measure) for each in variables.values() if each.measure},
         coordinates=truth_coordinate({label: each["truth"] for label, each in datasets.items()}),
         long_names=LONG_NAMES,
         attributes={
@@ -72,12 +69,19 @@ def _layout(record: dict[str, Any], documents: dict[str, Any]) -> Layout:
     return layout.with_repeats(record["repeats"])
 
 
+def _version(measure: str) -> MeasureVersion:
+    if measure not in _MEASURES:  # a user's metric
+        return MeasureVersion(UNKNOWN)
+    # A pipeline's objective and iterations were left blank, so no revision of today stands for them.
+    return MeasureVersion("built-in", revision=0 if measure == "convergence" else 1)
+
+
 def _node(key: str, record: dict[str, Any]) -> Node:
-    """A user's code was known by its bytecode. Computing stored cells again checks it instead."""
+    """Code was known by its bytecode, and a Dataset by its pickle. Computing cells again checks them now."""
     fields: dict[str, Any] = record | {"swept": tuple(record["swept"]), "takes": tuple(record["takes"])}
-    if fields["fingerprint"].startswith("code "):
+    if fields["fingerprint"].startswith("code ") or fields["source"].get("use") == _DATASET_OBJECT:
         fields["fingerprint"] = UNKNOWN
-    return Node(**fields, idle_at={"epsilon": 0.0} if key == OUTLIERS else {})
+    return Node(**fields, secrets=UNKNOWN, idle_at={"epsilon": 0.0} if key == OUTLIERS else {})
 
 
 def _variable(name: str, document: dict[str, Any], measure: str, sizes: dict[str, int]) -> Variable:

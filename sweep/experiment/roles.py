@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from inspect import Parameter
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from sweep.engine.config.functions import (
     with_parameters,
 )
 from sweep.errors import SweepError, suggestion
+from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.scaling import Scale
 from sweep.experiment.estimators import DATASETS, Estimator
 
@@ -88,15 +89,21 @@ def _from_object(where: str, role: str, found: Any, use: object, given: Collecti
     if home.startswith(("algorithms.", "sweep.")) and name in catalog.names(role):
         return find_function(role, name, {}, Path(), given)
     if role == "dataset" and not callable(found):  # the data themselves
-        return Function(
-            _constant(found), f"data {digest(found)}", source_of(found, use), traits=frozenset([CONSTANT])
-        )
+        fingerprint = f"data {digest(_content(found))}"
+        return Function(_constant(found), fingerprint, source_of(found, use), traits=frozenset([CONSTANT]))
     function = users_function(where, found, use, catalog.revisions_by_name())
     if role == "algorithm" and hasattr(found, "fit"):
         return _from_estimator(where, Estimator(found), function)
     if role in catalog.COMPONENTS and home.startswith("algorithms."):  # such as kernels.gaussian(sigma=2)
         return replace(function, call=_constant(found), traits=frozenset([FACTORY]))
     return _read_signature(where, role, function, given)
+
+
+def _content(data: object) -> object:
+    """Of a Dataset, the fields that are set. So a field that a later version adds changes no fingerprint."""
+    if not isinstance(data, Dataset):
+        return data
+    return {f.name: getattr(data, f.name) for f in fields(data) if getattr(data, f.name) is not f.default}
 
 
 def _from_estimator(where: str, estimator: Estimator, function: Function) -> Function:
@@ -125,8 +132,9 @@ def _read_signature(where: str, role: str, function: Function, given: Collection
     if (not is_factory and len(taken) < n_positional) or any(p.name == "rng" for p in taken):
         shown = f"{name_of(function.call)}{inspect.signature(function.call)}"
         raise SweepError(f"{where}: expected {form}, but it is {shown}.")
-    # A value that the config gives is obeyed, also under a name that the sweep could fill in.
-    supplied = tuple(name for name in _SUPPLIED.get(role, ()) if name == "rng" or name not in given)
+    # A value from the config, or a default other than None, is obeyed, though the sweep could fill it in.
+    has_value = {*given, *(p.name for p in listed if p.default is not None and p.default is not p.empty)}
+    supplied = tuple(name for name in _SUPPLIED.get(role, ()) if name == "rng" or name not in has_value)
     traits = {FACTORY: is_factory, REGRESSION: role == "algorithm" and taken[1].name == "y"}
     return replace(
         with_parameters(function, [p for p in listed if p not in taken], supplied),

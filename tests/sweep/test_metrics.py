@@ -1,6 +1,7 @@
 """Measures that are added or changed are filled in, and one that raises spoils no fit."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,10 @@ def with_metrics(algorithm="kmeans", grid=None, **metrics):
 
 def n_rows(sample, fit):
     return len(sample.X)
+
+
+def first_rows(X, n_clusters, *, shift=0):
+    return X[:n_clusters] + shift
 
 
 def cube_of(cubes, name="kmeans"):
@@ -112,3 +117,33 @@ def test_a_built_in_measure_is_one_function_and_one_line_and_is_filled_in_alike(
     after = cube_of(run_here(config(), "a.zarr"))
     assert after[name].values.tolist() == [[[150, 150], [167, 167]]]
     xr.testing.assert_equal(after.drop_vars(name), before.drop_vars(name, errors="ignore"))
+
+
+def test_a_metric_that_has_left_keeps_its_values_when_another_is_filled_in(run_here):
+    run_here(with_metrics(first_rows), "a.zarr")
+    run_here(with_metrics(first_rows, {"epsilon": [0]}, size=n_rows), "a.zarr")
+    cube = run_here(with_metrics(first_rows, {"epsilon": [0]}, other=n_rows), "a.zarr")["first_rows"]
+    assert (cube["size"].sel(epsilon=0) == 150).all()
+
+
+def test_a_name_that_another_metric_takes_over_is_neither_refused_nor_mixed(run_here):
+    run_here(with_metrics(first_rows, old=lambda sample, fit: {"x": 1}), "a.zarr")
+    renamed = with_metrics(first_rows, {"epsilon": [0]}, new=lambda sample, fit: {"x": 2})
+    np.testing.assert_array_equal(run_here(renamed, "a.zarr")["first_rows"].x[0], [[2, 2], [np.nan, np.nan]])
+
+
+def test_an_error_is_cleared_only_together_with_the_nan_that_it_left(run_here, here):
+    def length(sample, fit):
+        return len(Path("notes").read_text())
+
+    run_here(with_metrics(first_rows, length=length), "a.zarr")
+    (here / "notes").write_text("abc")
+    cube = run_here(with_metrics(first_rows, length=length, size=n_rows), "a.zarr")["first_rows"]
+    assert ((cube.length == 3) & (cube.metric_error == 0)).all()
+
+
+def test_a_metric_cannot_take_the_name_of_an_axis_that_only_the_store_has(run_here):
+    run_here(config(first_rows, shift=[0, 1]), "a.zarr")
+    with pytest.raises(sweep.SweepError, match="'shift' would name both"):
+        run_here(with_metrics(first_rows, shift=n_rows), "a.zarr")
+    assert sweep.load("a.zarr")["first_rows"]["shift"].values.tolist() == [0, 1]

@@ -4,11 +4,12 @@ import os
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sweep
 from sweep import SweepError
-from tests.sweep.sweeps import files_of
+from tests.sweep.sweeps import config, files_of
 
 
 def from_file(*, x):
@@ -75,3 +76,27 @@ def test_accept_keeps_results_through_a_change_of_code_but_not_of_a_parameter(cl
     project("scale * x", 3)
     status, printed = cli("run", "a.toml", "--accept", "f")
     assert (status, "scale was 2 and is now 3" in printed, "--accept" in printed) == (2, True, False)
+
+
+def test_a_random_function_that_is_mostly_zero_is_passed_over(run_here, monkeypatch):
+    monkeypatch.setattr("sweep.engine.verifying.CALLS_SECONDS", 1e9)
+
+    def rare(*, x):
+        with Path("calls").open("a") as calls:
+            is_event = calls.tell() % 30 == 0
+            calls.write(".")
+        return is_event
+
+    run_here(grid(rare, [1]), "a.zarr")
+    assert run_here(grid(rare, [1, 2]), "a.zarr")["rare"].status.all()
+
+
+def test_centres_that_were_cut_to_a_smaller_cube_stop_no_growth(run_here):
+    def seven(X, n_clusters):
+        return X[:7]
+
+    tables = {"dataset": {"two": {"use": sweep.Dataset(np.arange(40.0).reshape(20, 2), n_clusters=2)}}}
+    run_here(config(seven, tables, dataset="two"), "a.zarr")
+    for repeat in (2, 3):
+        grown = run_here(config(seven, tables, dataset=["two", "iris"], repeat=repeat), "a.zarr")
+        assert (grown["seven"].status == 1).all()

@@ -1,5 +1,6 @@
 """How a stored layout and a config's become one, and what forbids that."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 from sweep.engine.config.values import as_coordinate, ordered, text
 from sweep.engine.grid.layout import SAMPLE, UNKNOWN, Layout, MeasureVersion, Node, label_of, role_of
 from sweep.engine.grid.outputs import Outputs
+
+# In a recorded value such as "<function 0123456789abcdef>". An array or a table holds no code.
+_CODE_DIGEST = re.compile(r"(?<!<ndarray)(?<!<DataFrame) [0-9a-f]{16}(?=>)")
 
 
 @dataclass(frozen=True)
@@ -133,16 +137,17 @@ def _source_changes(key: str, was: Node, now: Node) -> Iterator[Change]:
 
 
 def _parameter_changes(key: str, was: Node, now: Node) -> Iterator[Change]:
-    if was.secrets and was.secrets != now.secrets:
+    if was.secrets not in (now.secrets, UNKNOWN):
         yield Change(f"{key} is given another value under a name that the store hides", is_code=True)
     for name in sorted({*was.swept, *was.in_force, *now.swept, *now.in_force}):
         before, after = _state(was, name), _state(now, name)
+        if was.fingerprint == UNKNOWN and _CODE_DIGEST.sub("", before) == _CODE_DIGEST.sub("", after):
+            continue  # the digests of its helpers cannot be compared either
         is_new_default = before == "not set" and name in now.defaults
         is_now_an_axis = "swept" in (before, after) and "not set" not in (before, after)
         if before != after and not is_new_default and not is_now_an_axis:
-            is_code = (
-                before.startswith(("'<function", "'(hidden)")) or name in was.defaults.keys() - now.fixed
-            )
+            is_own_default = name in was.defaults and name not in now.fixed
+            is_code = is_own_default or bool(_CODE_DIGEST.search(before) and _CODE_DIGEST.search(after))
             where = f"{key}.{name}" if label_of(key) else name
             yield Change(f"{where} was {before} and is now {after}", is_code and after != "swept")
 
