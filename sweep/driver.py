@@ -2,19 +2,22 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from sweep import catalog
 from sweep.engine.config import reading
 from sweep.engine.config.fingerprints import digest, recorded
-from sweep.engine.config.reading import Config, Source
+from sweep.engine.config.reading import Config, Document, Source
 from sweep.engine.driver import Tally, fill_store
+from sweep.engine.grid.binding import MissingValue
 from sweep.engine.grid.layout import to_record
 from sweep.engine.grid.study import Study
 from sweep.engine.run.workers import WorkerChoice
 from sweep.engine.store.contents import Store
 from sweep.engine.store.folders import Location
 from sweep.engine.store.updating import Requests
+from sweep.errors import SweepError
 from sweep.experiment.document import ExperimentDocument
 from sweep.loading import load, open_store
 from sweep.progress import Progress, counted
@@ -99,20 +102,34 @@ def resolve(config: Config) -> Study:
         from sweep.experiment import resolving
 
         return resolving.resolve(config)
-    from sweep.engine.plain.resolving import resolve as resolve_plain
+    return _resolve_plain(config)
 
-    return resolve_plain(config, catalog.revisions_by_name())
+
+def _resolve_plain(config: Config) -> Study:
+    from sweep.engine.plain.resolving import resolve
+
+    typed = get_close_matches("dataset", config.document.grid, n=1)
+    hint = f" Is grid.{typed[0]} misspelt?" if typed else ""
+    for key in sorted(config.document.model_fields_set - Document.model_fields.keys()):
+        if getattr(config.document, key):
+            raise SweepError(f"{key}: only a sweep with a dataset takes it, and [grid] has none.{hint}")
+    try:
+        return resolve(config, catalog.revisions_by_name())
+    except MissingValue as error:
+        if not typed and error.parameter != "X":
+            raise
+        raise SweepError(f"{error} If it is to be given a sample, grid.dataset is missing.{hint}") from None
 
 
 def store_of(config: Config, study: Study, location: Location | None) -> Store:
     if location is None:
-        name = (
-            config.name
-            or "sweep-"
-            + digest(recorded([to_record(replace(each, attributes={})) for each in study.layouts]))[:8]
-        )
-        location = f"runs/{name}.zarr"
+        location = f"runs/{config.name or _name_from_content(study)}.zarr"
     return open_store(location)
+
+
+def _name_from_content(study: Study) -> str:
+    records = [to_record(replace(layout, attributes={})) for layout in study.layouts]
+    return f"sweep-{digest(recorded(records))[:8]}"
 
 
 def execute(

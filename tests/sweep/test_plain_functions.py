@@ -132,3 +132,61 @@ def test_a_function_that_is_no_clustering_goes_through_a_kill_and_a_growth(here)
     assert f"Computed {6000 - n_kept:,} calls" in resumed.stdout, resumed.stderr
     assert not any(word in resumed.stdout + resumed.stderr for word in ("bias", "ε", "fit"))
     assert_same_results(sweep.load("runs/a.zarr"), sweep.run("a.toml", "fresh.zarr", workers=1))
+
+
+def test_an_output_and_a_dimension_never_share_a_name(run_here):
+    def echo(*, x, level=0.9):
+        return {"level": level} if x else xr.DataArray([1, 2], {"level": [1, 2]})
+
+    run_here(grid(echo, x=1), "a.zarr")
+    for more in ({"x": 1, "level": [0.5, 0.9]}, {"x": [0, 1]}):
+        with pytest.raises(SweepError, match="'level' would name both an output and a dimension"):
+            run_here(grid(echo, **more), "a.zarr")
+        assert sweep.load("a.zarr")["echo"]["level"].sel(x=1).item() == 0.9
+
+
+def test_a_description_that_varies_does_not_lay_the_cube_out_again(run_here):
+    def described(*, x):
+        return xr.DataArray(x, attrs={"long_name": f"at {x}"})
+
+    run_here(grid(described, x=1), "a.zarr")
+    assert run_here(grid(described, x=[1, 2]), "a.zarr")["described"]["value"].long_name == "at 1"
+
+
+def test_text_under_a_secret_name_is_noticed_when_it_replaces_the_default(run_here):
+    def count(*, token="word"):
+        return len(token)
+
+    run_here(grid(count), "a.zarr")
+    with pytest.raises(SweepError, match="under a name that the store hides"):
+        run_here(grid(count) | {"algorithm": {"count": {"token": "letter"}}}, "a.zarr")
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"grid": {"datset": "iris"}}, r"grid\.dataset is missing\. Is grid\.datset misspelt"),
+        ({}, r"grid\.dataset is missing"),
+        ({"metric": {"a": {"use": len}}}, "metric: only a sweep with a dataset"),
+        ({"tolerance": 1.0}, "tolerance: only a sweep with a dataset"),
+    ],
+)
+def test_a_config_that_lacks_only_its_dataset_is_told_so(run_here, more, message):
+    with pytest.raises(SweepError, match=message):
+        run_here(more | grid(lambda X, n_clusters: X, **more.get("grid", {})))
+
+
+LOOKUPS = """
+import sys
+def double(x): return 2 * x
+def in_globals(*, x): return globals()["double"](x)
+def in_module(*, x): return getattr(sys.modules[__name__], "double")(x)
+def in_text(*, x): return eval("double(x)")
+"""
+
+
+@pytest.mark.parametrize("name", ["in_globals", "in_module", "in_text"])
+def test_a_function_can_look_up_a_helper_by_its_name(here, name):
+    (here / "lookups.py").write_text(LOOKUPS)
+    config = grid("f", x=3) | {"algorithm": {"f": {"use": f"lookups.py:{name}"}}}
+    assert sweep.run(config, workers=1)["f"]["value"].item() == 6

@@ -4,6 +4,7 @@ Functions travel by value, with the helpers and values that they refer to. The s
 too, so that an ``import`` in a function's body works, and so does pickling a helper for a child process.
 """
 
+import contextlib
 import functools
 import importlib
 import io
@@ -12,7 +13,6 @@ import marshal
 import pickle
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
@@ -59,7 +59,8 @@ def unpack(packed: bytes) -> tuple[Any, "UsersModules"]:
     unpickler = pickle.Unpickler(io.BytesIO(packed))
     payload, modules = unpickler.load()
     namespaces: Namespaces = {}
-    for code in unpickler.load():
+    users_code = unpickler.load()
+    for code in users_code:
         if isinstance(code, ModuleType):
             namespaces.setdefault(code.__name__, {}).update(vars(code))
             continue
@@ -67,7 +68,8 @@ def unpack(packed: bytes) -> tuple[Any, "UsersModules"]:
             namespaces.setdefault(code.__module__, {}).setdefault(code.__qualname__, code)
         if isinstance(code, FunctionType):
             namespaces.setdefault(code.__globals__.get("__name__", ""), {}).update(code.__globals__)
-    return payload, UsersModules(modules, namespaces)
+    functions = [code for code in users_code if isinstance(code, FunctionType)]
+    return payload, UsersModules(modules, namespaces, functions)
 
 
 @dataclass(eq=False)
@@ -76,12 +78,16 @@ class UsersModules:
 
     sources: Mapping[str, ModuleSource]
     namespaces: Namespaces
+    functions: Sequence[FunctionType] = ()  # that have travelled
 
-    @contextmanager
+    @contextlib.contextmanager
     def importable(self) -> Iterator[None]:
         absent = self.sources.keys() - sys.modules.keys()
         sys.meta_path.insert(0, self)
         try:
+            for function in self.functions:
+                if (home := function.__globals__.get("__name__")) in self.sources:
+                    _serve_lookups(function, home)
             yield
         finally:
             sys.meta_path.remove(self)
@@ -122,6 +128,22 @@ class UsersModules:
             members.update(travelled, __getattr__=run_for)
         else:
             run()
+
+
+def _serve_lookups(function: FunctionType, home: str) -> None:
+    """A function may look up any name of its module, but only those that it spells out have travelled."""
+    names = _names_in(function.__code__)
+    if "__name__" in names and "modules" in names:  # as in sys.modules[__name__]
+        importlib.import_module(home)
+    if names & {"globals", "eval", "exec"}:
+        with contextlib.suppress(Exception):  # its code may open a file that is not here, and not be needed
+            module = importlib.import_module(home)
+            getattr(module, "__all__", None)  # which makes its code run
+            function.__globals__.update(vars(module) | function.__globals__)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(c) for c in code.co_consts if isinstance(c, CodeType)))
 
 
 def global_generator(value: object) -> tuple[Any, ...] | None:

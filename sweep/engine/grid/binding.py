@@ -18,6 +18,12 @@ from sweep.engine.grid.layout import Node, label_of, role_of
 from sweep.errors import SweepError, suggestion
 
 
+class MissingValue(SweepError):
+    def __init__(self, key: str, parameter: str) -> None:
+        super().__init__(f"{key} needs a value for {parameter!r}. Give it one under [{key}] or [grid].")
+        self.parameter = parameter
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """What an experiment tells the binder."""
@@ -148,9 +154,7 @@ class Binder:
             where, given = self._look_up(name, tables, from_grid=name not in ignoring)
             if where is None:
                 if parameter.default is Parameter.empty:
-                    raise SweepError(
-                        f"{key} needs a value for {name!r}. Give it one under [{key}] or [grid]."
-                    )
+                    raise MissingValue(key, name)
                 defaults[name] = recorded(parameter.default, name)
                 continue
             if is_axis(given):
