@@ -201,7 +201,7 @@ def rivals(rows: list[Row]) -> str:
 
 def left_out(rankings: Rankings, first: Row) -> list[str]:
     """Which values of ε the mean lacks, and why."""
-    skipped = rankings.left_out()
+    skipped = rankings.left_out(first)
     rest = [epsilon for epsilon in rankings.epsilon if epsilon not in skipped]
     if not rest:
         return []

@@ -29,6 +29,7 @@ from sweep.analysis.selection import selected
 from sweep.analysis.standings import averaged_axes, comparable, met_by_all, worth_averaging
 from sweep.report.limits import breakdown_points, least_breakdown, unbounded_from
 from sweep.report.preloading import preloaded
+from sweep.report.wording import Row
 from sweep.rows.choosing import ClusterCount, cluster_counts
 
 TUNED = [
@@ -144,11 +145,12 @@ class Rankings:
         """Whether far outliers break every method at some ε, which the mean of the bias then leaves out."""
         return bool((self._met[True] & ~self.included(dict.fromkeys(self.scores, "bias"), True)).any())
 
-    def left_out(self) -> list[float]:
-        """The values of ε that some mean lacks because not every method was run there."""
+    def left_out(self, row: Row) -> list[float]:
+        """The values of ε that the mean in ``row`` lacks because not every method was run there."""
         met = self._met[True]
         if "epsilon" not in met.dims:
             return []
+        met = met.sel({axis: row[axis] for axis in self.scenario_axes if pd.notna(row[axis])})
         somewhere = met.any([dim for dim in met.dims if dim != "epsilon"])
         return list(somewhere["epsilon"].values[~somewhere.values].tolist())
 
