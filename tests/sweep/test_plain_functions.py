@@ -190,3 +190,13 @@ def test_a_function_can_look_up_a_helper_by_its_name(here, name):
     (here / "lookups.py").write_text(LOOKUPS)
     config = grid("f", x=3) | {"algorithm": {"f": {"use": f"lookups.py:{name}"}}}
     assert sweep.run(config, workers=1)["f"]["value"].item() == 6
+
+
+def test_a_function_with_kwargs_is_told_where_its_axes_go(run_here):
+    def total(**terms):
+        return sum(terms.values())
+
+    with pytest.raises(SweepError, match=r"list it under \[algorithm\.total\]"):
+        run_here(grid(total, x=[1, 2]))
+    cube = run_here(grid(total) | {"algorithm": {"total": {"x": [1, 2], "y": 10}}})["total"]
+    assert cube["value"].values.tolist() == [[11, 12]]

@@ -266,3 +266,15 @@ def test_a_users_array_along_an_outputs_dimension_is_not_spoilt_when_that_grows(
     with pytest.raises(SweepError, match="fickle/mine is not a sweep's"):
         run_here(sweeping, "a.zarr", retry_failed=True)
     assert sweep.load("a.zarr")["fickle"].mine.item() == 1
+
+
+def test_a_handle_refuses_to_read_a_cube_that_was_discarded_and_added_again(run_here):
+    def other(*, n):
+        return n
+
+    run_here({"grid": {"algorithm": other, "n": [5, 6]}}, "a.zarr")
+    stale = sweep.load("a.zarr")
+    run_here(STEPS, "a.zarr", recompute="other")
+    run_here({"grid": {"algorithm": other, "n": [1, 2]}}, "a.zarr")
+    with pytest.raises(SweepError, match="Load it again"):
+        stale["other"]["value"].load()

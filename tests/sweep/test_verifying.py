@@ -100,3 +100,22 @@ def test_centres_that_were_cut_to_a_smaller_cube_stop_no_growth(run_here):
     for repeat in (2, 3):
         grown = run_here(config(seven, tables, dataset=["two", "iris"], repeat=repeat), "a.zarr")
         assert (grown["seven"].status == 1).all()
+
+
+def test_a_cube_outside_the_config_accepts_a_datasets_new_helper_once(run_here):
+    def dataset(helper):
+        def ramp(*, step=helper):
+            return np.arange(20.0).reshape(10, 2), np.arange(10) // 5
+
+        return ramp
+
+    def head(X, n_clusters):
+        return X[:n_clusters]
+
+    def tail(X, n_clusters):
+        return X[-n_clusters:]
+
+    run_here(config([head, tail], dataset=dataset(lambda: 1)), "a.zarr")
+    edited = config(head, dataset=dataset(lambda: 2))
+    run_here(edited, "a.zarr", accept=["head", "tail"])
+    assert set(run_here(edited, "a.zarr").children) == {"head", "tail"}

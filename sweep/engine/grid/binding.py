@@ -122,6 +122,8 @@ class Binder:
                 hint = suggestion(name, {*parameters, *own_axes, "repeat"} - {name})
                 if name in type(self._config.document).model_fields and name not in self._vocabulary.roles:
                     hint = "It goes above [grid]."
+                elif open_ended := [key for key, function in self.functions.items() if function.takes_any]:
+                    hint += f" To pass it through **kwargs, list it under [{open_ended[0]}]."
                 raise SweepError(f"grid.{name}: no function in this config takes {name!r}. {hint}")
 
     def _bind(self, binding: Binding, key: str, ignoring: set[str], outer: list[str]) -> None:

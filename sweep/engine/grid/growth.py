@@ -1,7 +1,7 @@
 """How a stored layout and a config's become one, and what forbids that."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -120,6 +120,27 @@ def without_replaced_measures(old: Layout, measures: Mapping[str, MeasureVersion
         return old
     left = {name: version for name, version in old.measures.items() if name not in gone}
     return replace(old, outputs=outputs, measures=left)
+
+
+def with_accepted_code(old: Layout, layouts: Sequence[Layout]) -> Layout:
+    """For a cube that has left the config, so that one change of code need not be accepted twice."""
+    current = {key: node for layout in layouts for key, node in layout.nodes.items()}
+    nodes = dict(old.nodes)
+    for key in old.nodes.keys() & current.keys():
+        was, now = old.nodes[key], current[key]
+        if was.fingerprint == UNKNOWN:
+            continue
+        nodes[key] = replace(was, fingerprint=now.fingerprint)
+        if old.makes_sample(key):  # its values can differ only by being code, such as a helper
+            values = {name: value for name, value in was.in_force.items() if name in now.swept}
+            values |= {name: value for name, value in now.in_force.items() if name not in was.swept}
+            nodes[key] = replace(
+                nodes[key],
+                fixed={name: value for name, value in values.items() if name in was.fixed},
+                defaults={name: value for name, value in values.items() if name not in was.fixed},
+                secrets=now.secrets,
+            )
+    return replace(old, nodes=nodes)
 
 
 def _inner_axes(layout: Layout) -> set[str]:

@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 
 from sweep.engine.store.contents import Store
+from sweep.engine.store.cubes import Cube
 from sweep.engine.store.files import DOCUMENT, DamagedChunk, ZarrFiles, is_intact
 from sweep.errors import SweepError
 
@@ -36,7 +37,7 @@ class _CheckedFiles(ZarrFiles):
         self._store = store
         self._stamp = self.folder.stamp(DOCUMENT) if self.folder.read(DOCUMENT) else None
         self.contents = store.read()
-        self._current = self.contents.cubes
+        self._unchanged = set(self.contents.cubes)
 
     def read(self, key: str) -> bytes | None:
         content = self.folder.read(key)
@@ -55,9 +56,10 @@ class _CheckedFiles(ZarrFiles):
 
     def _check_generation(self, name: str) -> None:
         if (stamp := self.folder.stamp(DOCUMENT)) != self._stamp:
-            self._current, self._stamp = self._store.read().cubes, stamp
-        opened, current = self.contents.cubes.get(name), self._current.get(name)
-        if not (opened and current and current.generation == opened.generation):
+            opened, current = self.contents.cubes, self._store.read().cubes
+            self._unchanged = {n for n in opened.keys() & current.keys() if _is_same(opened[n], current[n])}
+            self._stamp = stamp
+        if name not in self._unchanged:
             raise SweepError(
                 f"The cube {name} has grown or been recomputed since {self.folder} was opened. Load it again."
             )
@@ -69,3 +71,9 @@ class _CheckedFiles(ZarrFiles):
         if variable is None or variable.preview:
             return variable is None
         return self.folder.read(f"{name}/status/{chunk.rsplit('.', len(variable.dims))[0]}") is not None
+
+
+def _is_same(opened: Cube, current: Cube) -> bool:
+    """A cube that was discarded and then added again counts its generations from 0 again."""
+    forms = [(cube.generation, cube.layout.axes, cube.layout.outputs.labels) for cube in (opened, current)]
+    return forms[0] == forms[1]

@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.engine.config.values import is_number, text
 from sweep.engine.grid import growth
-from sweep.engine.grid.layout import UNKNOWN, Layout, to_record
+from sweep.engine.grid.layout import Layout, to_record
 from sweep.engine.grid.placement import Mask, Placement
 from sweep.engine.grid.study import refuse_too_many
 from sweep.engine.store import switching
@@ -155,7 +155,8 @@ def apply(
         folder.write(DOCUMENT, Contents({}, attributes).root_document())
     cubes = {name: cube for name, cube in before.cubes.items() if name not in update.dropped}
     for name in cubes.keys() & set(accept):
-        cubes[name] = _with_accepted_code(cubes[name], [target.wanted for target in update.targets])
+        layout = growth.with_accepted_code(cubes[name].layout, [target.wanted for target in update.targets])
+        cubes[name] = replace(cubes[name], layout=layout)
     for target in (*update.targets, *update.remeasured):
         cube, old = target.cube, target.old
         cubes[cube.name] = cube
@@ -199,18 +200,6 @@ def _losing_metrics(store: Store, cubes: list[Cube], config: Layout) -> Iterator
         layout = growth.without_replaced_measures(cube.layout, config.measures)
         if layout is not cube.layout:
             yield _target(store, layout, layout, cube, inspect_cube(cube), retry=False)
-
-
-def _with_accepted_code(cube: Cube, layouts: list[Layout]) -> Cube:
-    """So that a cube outside the config need not be accepted again."""
-    now = {key: node for layout in layouts for key, node in layout.nodes.items()}
-    nodes = {
-        key: replace(node, fingerprint=now[key].fingerprint)
-        if key in now and node.fingerprint != UNKNOWN
-        else node
-        for key, node in cube.layout.nodes.items()
-    }
-    return replace(cube, layout=replace(cube.layout, nodes=nodes))
 
 
 def _form(layout: Layout) -> object:
