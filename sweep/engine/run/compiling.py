@@ -20,6 +20,9 @@ def clock_stopped_while_compiling(clock: Clock) -> Iterator[None]:
     def end() -> None:
         clock.resume()
         if not clock.is_stopped:
+            clock.stop()
+            gc.collect(0)  # else the cell would pay for it
+            clock.resume()
             gc.enable()
 
     with (
