@@ -79,6 +79,8 @@ def verdict(
         least = max(row["least_breakdown"] for row in rows if not math.isnan(row["least_breakdown"]))
         broken = f"No method withstands even {percent(least)} outliers ({first['least_cause']})."
         return broken, [f"The ranking is therefore that on clean data, where {named(first)} comes first."], []
+    if any(row["tied"] for row in rows[1:]):  # then the headline is no claim to a lead
+        claims.append(details.pop(0))
     return headline, claims, details
 
 

@@ -32,6 +32,11 @@ def test_each_method_is_shown_at_its_best_setting():
     assert result.notes == []
 
 
+def test_a_lead_within_noise_is_not_left_to_the_report():
+    cubes = {name: synthetic.cube(name, lambda c: 0.1, noise=0.1) for name in "ab"}
+    assert "Within noise of it: b." in said(summary(cubes))
+
+
 def hurt_at_ten_radii(contaminations=("point", "uniform")):
     """Outliers are rejected when they are far, so the farthest flatter this method."""
     samples = {"contamination": list(contaminations), "distance": [1.0, 10.0, 1e6]}
