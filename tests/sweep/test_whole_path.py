@@ -117,6 +117,19 @@ def test_no_process_outlives_a_fit_that_dies_or_a_run_that_is_killed(here):
     wait_until(lambda: all(map(is_gone, family)), seconds=20)
 
 
+def test_a_fit_that_ends_while_the_driver_is_held_up_has_kept_its_time_limit(here, monkeypatch):
+    def short():
+        time.sleep(0.3)
+        return 1
+
+    def held_up(supervisor):
+        time.sleep(3 if supervisor.clock.position >= 0 else 0)
+
+    monkeypatch.setattr("sweep.engine.run.supervising.Supervisor.measure_memory", held_up)
+    cubes = sweep.run({"time_limit": 2, "grid": {"algorithm": short}}, workers=1, progress=False)
+    assert cubes["short"].status.item() == 1
+
+
 def test_processes_read_one_clock():
     before = time.perf_counter()
     theirs = subprocess.check_output([sys.executable, "-c", "import time; print(time.perf_counter())"])

@@ -58,6 +58,7 @@ def compute_batch(study: Study, trials: Trials, clock: Clock, cells: Ints) -> Ou
         group = groups[like]
         group.cells.append(cell)
         group.rows.append(row)
+    clock.finish_batch()
     outcome.results = [_gathered(study, group) for group in groups.values()]
     outcome.seconds = max(clock.now() - began, 1e-6)
     return outcome

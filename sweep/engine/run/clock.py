@@ -39,6 +39,10 @@ class Clock:
         shared[_POSITION] = position + 0.0
         return True
 
+    def finish_batch(self) -> None:
+        """However long the reply takes to be read, the last cell has ended in time."""
+        self._shared[_BEGAN] = float("inf")
+
     def end_batch_after(self, position: int) -> None:
         self._shared[_LAST] = float(position)
 
@@ -84,4 +88,4 @@ class Clock:
 
     @property
     def seconds_in_call(self) -> float:
-        return self.now() - self._shared[_BEGAN] if self.position >= 0 else 0.0
+        return max(self.now() - self._shared[_BEGAN], 0.0) if self.position >= 0 else 0.0
