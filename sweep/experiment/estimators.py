@@ -140,10 +140,11 @@ def _progress(model: Any) -> dict[str, Any]:
             return _progress(getattr(model, wrapped))
     steps = getattr(model, "n_iter_", None)
     n_iter = 0 if steps is None else int(np.max(steps, initial=0))
+    most = getattr(model, "max_iter", None) or 0  # support vector machines say -1 for no limit
     return {
         "objective": getattr(
             model, "inertia_", getattr(model, "objective_", -getattr(model, "lower_bound_", np.nan))
         ),
         "n_iter": n_iter,
-        "converged": getattr(model, "converged_", n_iter < (getattr(model, "max_iter", None) or np.inf)),
+        "converged": getattr(model, "converged_", most <= 0 or n_iter < most),
     }

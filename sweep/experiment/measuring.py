@@ -83,7 +83,8 @@ class Measurer:
         arguments = function.arguments(self._study.given(self._layout, key, {}))
 
         def compute(comparison: Comparison) -> Mapping[str, float]:
-            sample, fit, own = copy.deepcopy((comparison.sample, comparison.fit, arguments))
+            rule = getattr(comparison.fit, "rule", None)  # not copied: it may hold a whole model, or a lock
+            sample, fit, own = copy.deepcopy((comparison.sample, comparison.fit, arguments), {id(rule): rule})
             numbers = as_numbers(function.seeded_call(self._seed, (sample, fit), own), label_of(key))
             check_names(numbers, self._layout)
             for name in numbers:

@@ -1,13 +1,17 @@
 """Measures that are added or changed are filled in, and one that raises spoils no fit."""
 
+import threading
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
+from sklearn.svm import SVR
 
 import sweep
+from algorithms import Fit
 from sweep.engine.grid.outputs import Variable
 from sweep.experiment.measures.table import MEASURES, Measure
 from tests.sweep.sweeps import assert_same_results, config
@@ -147,3 +151,15 @@ def test_a_metric_cannot_take_the_name_of_an_axis_that_only_the_store_has(run_he
     with pytest.raises(sweep.SweepError, match="'shift' would name both"):
         run_here(with_metrics(first_rows, shift=n_rows), "a.zarr")
     assert sweep.load("a.zarr")["first_rows"]["shift"].values.tolist() == [0, 1]
+
+
+def test_a_metric_gets_a_fit_whose_rule_cannot_be_copied(run_here):
+    def guarded(X, n_clusters):
+        return Fit(X[:n_clusters], rule=partial(lambda lock, rows: np.ones(len(rows), int), threading.Lock()))
+
+    metrics = with_metrics(guarded, mean_label=lambda sample, fit: fit.predict(sample.X).mean())
+    assert (run_here(metrics)["guarded"].mean_label == 1).all()
+
+
+def test_an_estimator_without_a_limit_on_its_iterations_has_converged(run_here):
+    assert run_here(config(SVR(kernel="linear"), dataset="linear_model", repeat=1))["SVR"].converged.all()
