@@ -2,8 +2,8 @@
 
 The driver, the store, the Dask scheduler and one worker process are real. The slots are
 simulated: each is a thread of that worker, which sleeps through its batch where a real one would supervise a
-process. A slot counts as busy while it sleeps, from the first batch's start to the last one's end, so the slow
-start and the tail are included. Each run holds 30 s of work for every slot, or 120 s for 1,000 slots.
+process. A slot counts as busy while it sleeps, from the first batch to the last, so the slow
+start and the tail are included. A run holds 30 s of work for each slot, or 120 s with 1,000 slots.
 """
 
 import tempfile

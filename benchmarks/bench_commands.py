@@ -14,7 +14,7 @@ STUDY = "runs/kernel_robustness.zarr"
 SWEEPS = {
     "quickstart": None,
     "full_grid": 60,
-    "robust_baselines": 120,
+    "worst_case": 120,
     "fuzzifier_breakdown": None,
     "robust_regression": None,
     "cluster_shapes": None,

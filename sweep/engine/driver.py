@@ -30,7 +30,7 @@ from sweep.engine.store.inspection import MEASURE_FAILED, UNMEASURED
 from sweep.engine.store.locking import Confirm, locked
 from sweep.engine.store.updating import Requests, Target, Update, another_experiment, apply, compare
 from sweep.engine.store.writing import Writer
-from sweep.engine.verifying import find_changes
+from sweep.engine.verifying import find_changes, worth_checking
 from sweep.errors import SweepError
 from sweep.progress import Progress, counted
 from sweep.status import FAILED
@@ -130,7 +130,8 @@ class _Run:
         backlog.lead_with(firsts)  # so that workers compile different methods at first
         if backlog.left:
             self.workers()  # before anything is discarded
-            self._verify(study, update, [each for each in growing if each.cube.name not in requests.accept])
+            checked = worth_checking(study, targets, growing)
+            self._verify(study, update, [each for each in checked if each.cube.name not in requests.accept])
         contents = apply(update, self.attributes, requests.accept, tell)
         self.has_updated = True
         if backlog.left:

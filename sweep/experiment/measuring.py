@@ -8,7 +8,7 @@ from typing import Any
 
 from sweep.engine.grid.layout import Layout, label_of
 from sweep.engine.grid.outputs import Outputs, Variable
-from sweep.engine.grid.study import Row, Study
+from sweep.engine.grid.study import Row, Study, Timer
 from sweep.engine.plain.trials import as_numbers, check_names
 from sweep.engine.run.batches import MeasureFailed
 from sweep.experiment.data.dataset import Dataset
@@ -36,8 +36,8 @@ def traits_of_cube(study: Study, layout: Layout) -> frozenset[str]:
 
 
 class Measurer:
-    def __init__(self, study: Study, layout: Layout) -> None:
-        self._study, self._layout = study, layout
+    def __init__(self, study: Study, layout: Layout, timer: Timer) -> None:
+        self._study, self._layout, self._timer = study, layout, timer
         self._seed = 0
         self._returned: dict[str, Variable] = {}  # by the metrics, for the current cell
         self._declared: dict[tuple[str, ...], Outputs] = {}
@@ -83,6 +83,7 @@ class Measurer:
         arguments = function.arguments(self._study.given(self._layout, key, {}))
 
         def compute(comparison: Comparison) -> Mapping[str, float]:
+            self._timer.begin_metric()
             rule = getattr(comparison.fit, "rule", None)  # not copied: it may hold a whole model, or a lock
             sample, fit, own = copy.deepcopy((comparison.sample, comparison.fit, arguments), {id(rule): rule})
             numbers = as_numbers(function.seeded_call(self._seed, (sample, fit), own), label_of(key))

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from algorithms.core.fit import Fit, RegressionFit
 from sweep import catalog
-from sweep.engine.config.functions import Function
+from sweep.engine.config.functions import Function, alterable
 from sweep.engine.config.values import text
 from sweep.engine.grid.layout import Layout
 from sweep.engine.grid.study import Coordinates, Study
@@ -25,15 +23,15 @@ class Method:
     arguments: dict[str, Any]
 
     @cached_property
-    def _has_mutable_arguments(self) -> bool:
-        """An estimator's parameter may be another estimator, which a fit alters."""
-        mutable = (list, dict, set, np.ndarray)
-        return any(isinstance(value, mutable) or hasattr(value, "fit") for value in self.arguments.values())
+    def _alterable(self) -> list[str]:
+        return [name for name in alterable(self.arguments) if name not in self.function.takes_roles]
 
     def fit(self, sample: Sample, seed: int) -> Fit | RegressionFit:
         """The function gets copies, so it can alter no other fit."""
         function = self.function
-        arguments = copy.deepcopy(self.arguments) if self._has_mutable_arguments else self.arguments.copy()
+        arguments = self.arguments.copy()
+        for name in self._alterable:
+            arguments[name] = copy.deepcopy(arguments[name])
         if sample.y is not None:
             returned = function.seeded_call(seed, (sample.X.copy(), sample.y.copy()), arguments)
             return as_regression_fit(returned, sample.X)

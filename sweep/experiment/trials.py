@@ -47,7 +47,7 @@ class RobustnessTrials:
         self._dataset = lru_cache(2)(self._make_dataset)
         self._setting = lru_cache(2**14)(study.setting)
         self._method = lru_cache(2**14)(self._make_method)
-        self._measurers = {layout.algorithm: Measurer(study, layout) for layout in study.layouts}
+        self._measurers = {layout.algorithm: Measurer(study, layout, timer) for layout in study.layouts}
         self._clean_fits: dict[tuple[Method, Pairs, int], Truth] = {}
         self._previewed = -1, ""
         self._has_searches = searches_anything(study)

@@ -14,9 +14,7 @@ from tests.sweep.sweeps import SWEEP, command, files_of
 def test_a_run_ends_with_results_and_paths_and_a_rerun_computes_nothing(cli, here):
     status, printed = cli("run", "quickstart")
     assert status == 0
-    assert all(
-        word in printed for word in ("160 fits", "kernel_kmeans", "sigma=0.25", "runs/quickstart.zarr")
-    )
+    assert all(word in printed for word in ("160 fits", "kernel_kmeans", "sigma=0.5", "runs/quickstart.zarr"))
     figures = [word for word in printed.split() if word.endswith(".png")]
     assert figures
     assert all((here / path).read_bytes().startswith(b"\x89PNG") for path in figures)
@@ -71,7 +69,7 @@ def test_init_writes_a_config_that_runs_and_never_overwrites(cli, here):
 def test_list_shows_every_built_in_with_its_parameters(cli):
     printed = cli("list")[1]
     assert all(f"  {name} " in printed for role in catalog.ROLES for name in catalog.names(role))
-    assert "sigma=1" in cli("list", "kernels")[1]
+    assert 'sigma="auto"' in cli("list", "kernels")[1]
 
 
 def test_plot_and_export_write_the_files_they_name(cli, here):

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sweep
@@ -170,3 +171,39 @@ def test_the_advice_after_an_interrupted_recompute_never_keeps_stale_results(
     monkeypatch.setattr(f"sweep.engine.driver.{step}", interrupted)
     status, printed = cli("run", "a.toml", "--recompute", "f")
     assert (status, advice in printed) == (130, True)
+
+
+METRICS = """
+import os, time
+def f(X, n_clusters):
+    import heavy
+    return X[::50]
+def fragile(sample, fit):
+    if sample.n_outliers == 17:
+        os._exit(3)
+    time.sleep(600 if sample.n_outliers else 0)
+    return 1
+"""
+
+
+def test_neither_a_slow_import_nor_a_metric_that_crashes_or_hangs_fails_a_fit(here):
+    (here / "heavy.py").write_text("import time\ntime.sleep(1.2)")
+    write_config(
+        here, METRICS, 'dataset = "iris"\nepsilon = [0, 0.1, 0.2]\n[metric.fragile]\nuse = "m.py:fragile"'
+    )
+    (here / "a.toml").write_text("time_limit = 1\n" + (here / "a.toml").read_text())
+    cube = sweep.run("a.toml", workers=1, progress=False)["f"].to_dataset().squeeze()
+    np.testing.assert_array_equal([cube.status, cube.fragile], [[1, 1, 1], [1, np.nan, np.nan]])
+    assert ("exited with status 3" in cube.attrs["errors"], "time limit" in cube.attrs["errors"]) == (
+        True,
+        True,
+    )
+
+
+def test_a_function_that_alters_a_fixed_argument_alters_no_other_cell(run_here):
+    def counting(*, x, frame):
+        frame["a"] += 1
+        return frame["a"].sum()
+
+    tables = {"algorithm": {"counting": {"frame": pd.DataFrame({"a": [0]})}}}
+    assert (run_here({"grid": {"algorithm": counting, "x": [1, 2]}} | tables)["counting"]["value"] == 1).all()

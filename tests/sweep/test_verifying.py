@@ -119,3 +119,13 @@ def test_a_cube_outside_the_config_accepts_a_datasets_new_helper_once(run_here):
     edited = config(head, dataset=dataset(lambda: 2))
     run_here(edited, "a.zarr", accept=["head", "tail"])
     assert set(run_here(edited, "a.zarr").children) == {"head", "tail"}
+
+
+def test_a_new_cube_cannot_get_other_samples_than_the_stored_ones(run_here, stored):
+    def data():
+        return np.arange(20.0).reshape(10, 2) * from_file(x=1), np.arange(10) // 5
+
+    run_here(config("kmeans", dataset=data), "b.zarr")
+    stored.write_text("9")
+    with pytest.raises(SweepError, match="kmeans now gives another"):
+        run_here(config(["kmeans", "trimmed_kmeans"], dataset=data), "b.zarr")

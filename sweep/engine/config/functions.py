@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from inspect import Parameter
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,12 @@ def global_generators_kept() -> Iterator[None]:
     finally:
         np.random.set_state(numpys)
         random.setstate(pythons)
+
+
+def alterable(arguments: Mapping[str, Any]) -> list[str]:
+    """The arguments of which each call needs its own copy, so that it can alter no other."""
+    constant = (int, float, complex, str, bytes, type(None), type, FunctionType, ModuleType)
+    return [name for name, value in arguments.items() if not isinstance(value, constant)]
 
 
 def name_of(function: object) -> str:

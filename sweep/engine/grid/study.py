@@ -34,6 +34,9 @@ class Timer(Protocol):
     def restart(self) -> float:
         """Give the cell its whole time limit again, and return ``now()``."""
 
+    def begin_metric(self) -> None:
+        """Say that a crash or a hang from here on must not fail the cell. Raises on the attempt after one."""
+
 
 class Trials(Protocol):
     """What an experiment gives the engine. Each worker process makes one, as ``Trials(study, timer)``."""

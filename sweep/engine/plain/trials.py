@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sweep.engine.config.functions import alterable
 from sweep.engine.config.values import Value, text
 from sweep.engine.grid.layout import Layout
 from sweep.engine.grid.outputs import BOOKKEEPING, Outputs, Variable
@@ -53,7 +54,7 @@ class _Call:
         self.layout, self.function = layout, study.functions[layout.root]
         node = layout.nodes[layout.root]
         self._fixed = self.function.arguments(node.fixed)
-        self._has_mutable = any(isinstance(v, list | dict | set | np.ndarray) for v in self._fixed.values())
+        self._alterable = alterable(self._fixed)
         self._reads_repeat = "repeat" in node.swept
         self._axes = [
             (dim, [self.function.argument(dim, value) for value in layout.axes[dim]])
@@ -61,7 +62,9 @@ class _Call:
         ]
 
     def arguments(self, position: int, repeat: int) -> dict[str, Any]:
-        arguments = copy.deepcopy(self._fixed) if self._has_mutable else self._fixed.copy()
+        arguments = self._fixed.copy()
+        for name in self._alterable:
+            arguments[name] = copy.deepcopy(arguments[name])
         for dim, values in self._axes:
             position, place = divmod(position, len(values))
             arguments[dim] = values[place]

@@ -1,6 +1,6 @@
 """A runner's clock, in memory that its supervisor can read, even after a crash.
 
-It tells which cell is being computed and for how long. It stands still while numba compiles or loads code.
+It tells which cell is being computed and for how long. It stands still while code is compiled or imported.
 ``time.perf_counter`` counts from one origin for all processes, also on Windows and macOS.
 """
 
@@ -8,8 +8,8 @@ import mmap
 import os
 import time
 
-HEADER_BYTES = 64  # the rest of the file takes a crashing runner's traceback
-_POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS, _LAST, _PID, _RESTARTS = range(8)
+HEADER_BYTES = 128  # the rest of the file takes a crashing runner's traceback
+_POSITION, _BEGAN, _STOPPED_AT, _STOPPED_FOR, _COMPILATIONS, _LAST, _PID, _RESTARTS, _MEASURED = range(9)
 
 
 class Clock:
@@ -17,6 +17,7 @@ class Clock:
         self._shared = memoryview(mmap.mmap(file, HEADER_BYTES)).cast("d")
         os.lseek(file, HEADER_BYTES, os.SEEK_SET)  # on Windows, mmap rewinds, and a traceback would land here
         self._stops = 0
+        self.metrics_fault = ""  # how a metric ended an earlier attempt at this cell
 
     def now(self) -> float:
         return (self._shared[_STOPPED_AT] or time.perf_counter()) - self._shared[_STOPPED_FOR]
@@ -26,9 +27,14 @@ class Clock:
         self._shared[_RESTARTS] += 1
         return now
 
+    def begin_metric(self) -> None:
+        if self.metrics_fault:
+            raise RuntimeError(f"not computed, since a metric of this cell ended thus: {self.metrics_fault}")
+        self._shared[_BEGAN], self._shared[_MEASURED] = self.now(), self._shared[_POSITION]
+
     def begin_batch(self) -> None:
         self._shared[_POSITION], self._shared[_LAST] = -1.0, float("inf")
-        self._shared[_RESTARTS] = 0.0
+        self._shared[_RESTARTS], self._shared[_MEASURED] = 0.0, -2.0
 
     def begin(self, position: int) -> bool:
         """Start on a cell of the batch, unless the supervisor has handed it to another worker."""
@@ -74,8 +80,8 @@ class Clock:
         return int(self._shared[_RESTARTS])
 
     @property
-    def is_stopped(self) -> bool:
-        return self._stops > 0
+    def is_in_metric(self) -> bool:
+        return bool(self._shared[_MEASURED] == self._shared[_POSITION])
 
     @property
     def has_compiled(self) -> bool:

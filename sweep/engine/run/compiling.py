@@ -13,13 +13,19 @@ from sweep.engine.run.clock import Clock
 def clock_stopped_while_compiling(clock: Clock) -> Iterator[None]:
     entrypoints.init_all()  # reads a file of every installed package, which a first cell would be timed for
 
+    depth = 0
+
     def begin() -> None:
+        nonlocal depth
+        depth += 1
         clock.stop()
         gc.disable()  # compiling makes many objects and little garbage
 
     def end() -> None:
+        nonlocal depth
         clock.resume()
-        if not clock.is_stopped:
+        depth -= 1
+        if not depth:
             clock.stop()
             gc.collect(0)  # else the cell would pay for it
             clock.resume()

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Pool:
         self._idle += [Supervisor(self._preload) for _ in range(count)]
 
     def run(
-        self, batch: Batch, report: Report, is_cancelled: Callable[[], bool] = bool
+        self, batch: Batch, report: Report, is_cancelled: Callable[[], bool]
     ) -> tuple[Outcome, Crash | None]:
         """After a crash, the batch's other cells are left over."""
         try:
@@ -55,6 +55,9 @@ class Pool:
             last: Outcome | Crash = first
             if not first.is_timeout:
                 last = self._attempt(single, report, is_cancelled, alone=first.is_memory, anew=True)
+            if isinstance(last, Crash) and last.is_in_metric:  # the fit itself was healthy
+                single = replace(single, job=replace(batch.job, metrics_fault=last.message))
+                last = self._attempt(single, report, is_cancelled, alone=False)
         except Cancelled:
             return Outcome(leftover=batch.cells), None
         if isinstance(last, Crash) and last.cell < 0:
@@ -120,7 +123,8 @@ class Pool:
     @contextmanager
     def _borrowed(self, alone: bool) -> Iterator[Supervisor]:
         with self._changed:
-            self._n_alone += alone
+            if alone:
+                self._n_alone += 1
             self._changed.wait_for(lambda: self._closed or not (self._busy if alone else self._n_alone))
             if self._closed:
                 raise Cancelled
@@ -134,6 +138,7 @@ class Pool:
             with self._changed:
                 self._busy.remove(supervisor)
                 self._idle.append(supervisor)
-                self._n_alone -= alone
+                if alone:
+                    self._n_alone -= 1
                 self.last_used = time.monotonic()
                 self._changed.notify_all()

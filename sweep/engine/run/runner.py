@@ -1,5 +1,6 @@
 """The process in which cells are computed, so that a crash or a hang takes nothing else with it."""
 
+import builtins
 import faulthandler
 import gc
 import os
@@ -9,7 +10,8 @@ import sys
 import threading
 import traceback
 import warnings
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
@@ -24,7 +26,7 @@ from sweep.engine.run.processes import end_own_family, head_own_family, inherite
 
 
 def serve(requests: int, replies: int, clock_file: int, preload: str) -> None:
-    """Answer each request ``(packed study or None, cells)`` with an Outcome or an error's text."""
+    """Answer a request ``(packed study or None, cells, metrics' fault)`` with an Outcome or an error."""
     head_own_family()
     requests, replies, clock_file = map(inherited, (requests, replies, clock_file))
     waiting: SimpleQueue[Any] = SimpleQueue()
@@ -38,7 +40,7 @@ def serve(requests: int, replies: int, clock_file: int, preload: str) -> None:
     import_module(preload)  # while the driver prepares the store
     with ExitStack() as loaded, os.fdopen(replies, "wb") as channel:
         while True:
-            packed, cells = waiting.get()
+            packed, cells, clock.metrics_fault = waiting.get()
             try:
                 if packed is not None:
                     loaded.close()
@@ -72,8 +74,31 @@ def _load(packed: bytes, clock: Clock, loaded: ExitStack) -> tuple[Study, Trials
         from sweep.engine.run.compiling import clock_stopped_while_compiling
 
         loaded.enter_context(clock_stopped_while_compiling(clock))
+    if study.time_limit:
+        loaded.enter_context(_clock_stopped_while_importing(clock))
     trials = study.trials(study, clock)
     threadpool_limits(1)  # the last bits of BLAS results depend on the number of threads
     gc.freeze()
     gc.set_threshold(20_000)  # raised for the imports
     return study, trials
+
+
+@contextmanager
+def _clock_stopped_while_importing(clock: Clock) -> Iterator[None]:
+    """Else a slow import in a function's body would pass the time limit in each new process."""
+    plain_import = builtins.__import__
+
+    def timeless_import(*arguments: Any, **options: Any) -> Any:
+        if threading.current_thread() is not threading.main_thread():
+            return plain_import(*arguments, **options)
+        clock.stop()
+        try:
+            return plain_import(*arguments, **options)
+        finally:
+            clock.resume()
+
+    builtins.__import__ = timeless_import
+    try:
+        yield
+    finally:
+        builtins.__import__ = plain_import

@@ -34,6 +34,7 @@ class Job:
     packed_study: bytes
     time_limit: float | None = None
     needs_new_process: bool = False
+    metrics_fault: str = ""  # if there is one, the users' metrics are not called
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Crash:
     cell: int
     message: str
     trace: str = ""
+    is_in_metric: bool = False
 
     @property
     def is_timeout(self) -> bool:
@@ -79,7 +81,10 @@ class Supervisor:
         self.clock.begin_batch()
         try:
             with contextlib.suppress(OSError):  # the runner has died, as the wait will show
-                pickle.dump((None if job.key == self._job else job.packed_study, cells), self._requests)
+                pickle.dump(
+                    (None if job.key == self._job else job.packed_study, cells, job.metrics_fault),
+                    self._requests,
+                )
                 self._requests.flush()
             reply, cause = self._wait(job, watch)
         except BaseException:
@@ -157,7 +162,12 @@ class Supervisor:
         stack = self._file.read().decode(errors="replace")
         trace = stack.partition(f'  File "{OUR_FOLDER}{os.sep}')[0]  # up to our own frames
         message = cause or f"Crash: the fit's process {processes.describe_ending(self._process.returncode)}"
-        return Crash(int(cells[self.clock.position]) if self.clock.position >= 0 else -1, message, trace)
+        return Crash(
+            int(cells[self.clock.position]) if self.clock.position >= 0 else -1,
+            message,
+            trace,
+            self.clock.is_in_metric,
+        )
 
     def _kill(self) -> None:
         if not self._is_killed:  # only once, since its number may be given to another process
