@@ -1,4 +1,4 @@
-"""The first run ever, with an empty compile cache, beside the same run again. Whole processes, in wall time."""
+"""The first run ever, with an empty compile cache, beside the same run again, in wall time."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""The newer paths at about ten times their usual size, through the command and through Python, in wall time."""
+"""Searches, measures, apply and the report at ten times their usual size, in wall time."""
 
 import sys
 import tempfile
