@@ -16,15 +16,15 @@ from sweep.errors import SweepError
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.sample import Sample
 from sweep.experiment.data.scaling import fit_scaling
-from sweep.experiment.data.tabular.table import Layout
+from sweep.experiment.data.tabular.table import ReadOptions
 from sweep.experiment.data.validation import as_dataset, validated
 from sweep.experiment.methods import make_method
 from sweep.experiment.samples import raw_dataset, seed_of
 from sweep.loading import load
 from sweep.replaying import load_cell
-from sweep.rows.choosing import choose
 from sweep.rows.clustering import clustering_of
 from sweep.rows.model import Model
+from sweep.rows.recommendation import choose
 from sweep.rows.stored import FRAME, stored_rows, tables_in
 
 
@@ -108,11 +108,13 @@ def refit(
         fit = method.fit(Sample(Dataset(X, n_clusters=n_clusters), X), seed_of(cell.study, "fit", cell.at))
     assert isinstance(fit, Fit)
     clustering = clustering_of(X, fit.predict(X) if fit.labels is None else fit.labels)
-    layout = Layout(**{field.name: source[field.name] for field in fields(Layout) if field.name in source})
+    options = ReadOptions(
+        **{field.name: source[field.name] for field in fields(ReadOptions) if field.name in source}
+    )
     setting = {axis: value for axis, value in choice.coords.items() if axis in cube.attrs["setting_axes"]}
     path = source.get("path", FRAME)
     return Refit(
-        Model(choice.algorithm, setting, columns, scaling, fit, clustering, layout),
+        Model(choice.algorithm, setting, columns, scaling, fit, clustering, options),
         None if path == FRAME else cell.config_folder / Path(path).expanduser(),
     )
 

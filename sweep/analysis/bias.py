@@ -17,6 +17,7 @@ from sweep.analysis.cubes import (
     is_searched,
     sample_axes,
     variable_of,
+    with_free_axis_names,
 )
 from sweep.analysis.statistics import counts, failed_as, mean_of_known, named, summarise
 from sweep.errors import SweepError, suggestion
@@ -40,6 +41,7 @@ def bias_curve(cubes: Cubes, variable: str | None = None, *, level: float = 0.95
     Dataset for a cube, DataTree for several
         With the cube's axes but ``repeat``. ``mean``, ``median``, ``se`` and the interval ``low`` to ``high``
         describe the repeats that are done. ``n_done``, ``n_failed`` and ``n_pending`` count the repeats.
+        A plain function's parameter that has one of these names gets an underscore, as in ``mean_``.
 
     Examples
     --------
@@ -47,6 +49,7 @@ def bias_curve(cubes: Cubes, variable: str | None = None, *, level: float = 0.95
     """
 
     def curve(cube: xr.Dataset) -> xr.Dataset:
+        cube = with_free_axis_names(cube)
         name = variable or ("value" if is_function(cube) else "bias")
         arrays = [variable_of(cube, name), variable_of(cube, "status")]
         return named(reduce_blocks(partial(summarise, level=level), arrays, ["repeat"]), name, level)

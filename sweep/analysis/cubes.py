@@ -13,6 +13,7 @@ from sweep.errors import SweepError, suggestion
 
 Methods = dict[str, xr.Dataset]
 Cubes = xr.DataTree | xr.Dataset | Methods
+SUMMARY_NAMES = ("mean", "median", "se", "low", "high", "n_done", "n_failed", "n_pending")
 
 
 def by_algorithm(cubes: Cubes) -> Methods:
@@ -61,7 +62,9 @@ def for_each(cubes: Cubes, analyse: Callable[[xr.Dataset], xr.Dataset]) -> Any:
 def described_like(result: xr.Dataset, cube: xr.Dataset) -> xr.Dataset:
     """Results keep the attributes that name their axes, so the functions below work on them too."""
     kept = ("algorithm", "kind", "sample_axes", "setting_axes", "applies")
-    return result.assign_attrs({key: cube.attrs[key] for key in kept if key in cube.attrs})
+    inherited = {key: cube.attrs[key] for key in kept if key in cube.attrs}
+    renamed = {"setting_axes": list(map(free_name, cube.attrs.get("setting_axes", ())))}
+    return result.assign_attrs(inherited | renamed)
 
 
 def variable_of(cube: xr.Dataset, name: str, *axes: str) -> xr.DataArray:
@@ -107,6 +110,20 @@ def with_k_as_case(cube: xr.Dataset) -> xr.Dataset:
     settings.remove("n_clusters")
     samples = [*cube.attrs.get("sample_axes", ()), "n_clusters"]
     return cube.assign_attrs(sample_axes=samples, setting_axes=settings)
+
+
+def free_name(axis: str) -> str:
+    """``mean_`` for an axis called ``mean``, which could not stand beside a summary's own ``mean``."""
+    return f"{axis}_" if axis in SUMMARY_NAMES else axis
+
+
+def with_free_axis_names(cube: xr.Dataset) -> xr.Dataset:
+    """The cube with each setting under its ``free_name``. Only a plain function's can need one."""
+    settings = cube.attrs.get("setting_axes", ())
+    names = {axis: free_name(axis) for axis in settings if axis in SUMMARY_NAMES and axis in cube.coords}
+    if not names:
+        return cube
+    return cube.rename(names).assign_attrs(setting_axes=list(map(free_name, settings)))
 
 
 def is_function(cube: xr.Dataset) -> bool:

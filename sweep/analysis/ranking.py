@@ -45,7 +45,8 @@ def tune(
         The tree from ``sweep.load``, one cube, a slice of one, or a dict of them.
     variable
         The score. By default it is the config's ``score``, or else follows each dataset's truth: ``bias``
-        for a generator's parameters, ``ari`` for class labels, and ``cohesion`` for neither.
+        for a generator's parameters, ``ari`` for class labels, and ``cohesion`` for neither. With
+        ``worst`` among the contaminations, class labels are ranked by what that search attacks.
     per_epsilon
         Rank at each ε, and not by the mean over ε.
     pooled

@@ -27,20 +27,36 @@ def score_names(methods: Methods, by: str | None = None) -> dict[str, str]:
     cubes = list(methods.values())
     configured = next((cube.attrs["score"] for cube in cubes if cube.attrs.get("score")), None)
 
-    def default(truth: str) -> str:
+    def default(dataset: str, truth: str) -> str:
         if any(map(is_searched, cubes)):
             return "breakdown"  # the other variables describe a fit that has just broken
         if configured and not (configured in NEED_LABELS and truth == "clean fit"):
             return str(configured)
         if any(map(is_function, cubes)):
             return "value"
+        if truth == "class means" and any(is_bias_attacked(cube, dataset) for cube in cubes):
+            return "bias"
         suitable = BY_TRUTH.get(truth, "bias")
         return suitable if any(suitable in cube for cube in cubes) else "bias"
 
-    names = {dataset: by or default(truth) for dataset, truth in truths(methods).items()}
+    names = {dataset: by or default(dataset, truth) for dataset, truth in truths(methods).items()}
     for name in set(names.values()):
         check_variable(methods, name)
     return names
+
+
+def is_bias_attacked(cube: xr.Dataset, dataset: str) -> bool:
+    """Whether the cube holds outliers that were searched for to maximise the bias on this dataset.
+
+    They are then not the worst for the ARI, which hardly falls when one of them carries a centre off.
+    Where the limit of the bias is infinite, as on rings, the search attacks the ARI instead.
+    """
+    if "worst" not in np.atleast_1d(cube.coords.get("contamination", "")) or "bias_limit" not in cube:
+        return False
+    if dataset not in np.atleast_1d(cube.coords.get("dataset", "")):
+        return False
+    limit = cube["bias_limit"].sel({"dataset": dataset} if "dataset" in cube.dims else {})
+    return not np.isinf(limit.isel(repeat=0, missing_dims="ignore").values).any()
 
 
 def check_variable(methods: Methods, name: str) -> None:

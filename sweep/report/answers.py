@@ -11,7 +11,7 @@ from sweep.report import wording
 from sweep.report.limits import models_of
 from sweep.report.rankings import Rankings
 from sweep.report.wording import TRY_WORST, Row, grouped, listed, percent
-from sweep.rows.choosing import ClusterCount
+from sweep.rows.recommendation import ClusterCount
 
 STABLE = 0.9
 SCORE_NOUNS = {"ari": "agreement with the classes (ARI)", "breakdown": "breakdown point"}
@@ -70,11 +70,13 @@ def verdict(
     if none_works(rows):
         advice = "Try methods of other kinds, and check the columns, their scale and the number of clusters."
         return "No method comes near the truth, even without outliers.", [advice, headline], details
-    claims = [durability(rankings, first), sturdier(rows), disagreement(rows, others)]
-    if first["score"] == "cohesion" and first.get("stability", 0) >= STABLE and is_only_test(rankings, first):
+    is_unlabelled = first["score"] == "cohesion"
+    subject = "Judged by its centres, it" if is_unlabelled else "It"
+    claims = [durability(rankings, first, subject), sturdier(rows), disagreement(rows, others)]
+    if is_unlabelled and math.isfinite(first.get("stability", math.nan)) and is_only_test(rankings, first):
         claims = [stability(rankings, first)]  # whoever labels rows cares for the clusters, not their centres
     if first["score"] in ("ari", "cohesion") and "worst" in models(rankings.methods):
-        claims.append(f"The worst outliers aim to break a fit, so others may cost it more {first['score']}.")
+        claims.append("The worst outliers are chosen to break a fit, so others may lower this score further.")
     if first.get("up_to") == 0 and 0 < first["least_breakdown"] < math.inf:
         least = max(row["least_breakdown"] for row in rows if not math.isnan(row["least_breakdown"]))
         broken = f"No method withstands even {percent(least)} outliers ({first['least_cause']})."
@@ -145,7 +147,8 @@ def durability(rankings: Rankings, row: Row, subject: str = "It") -> str:
             return f"{holds} outliers, the most that was tried, even under the worst that a search found."
         tried = kinds_of_outliers(models({"": rankings.store[row["algorithm"]]}))
         return f"{holds} {tried}, but those may be mild: {TRY_WORST} the most harmful."
-    cause = "the worst that a search found" if row["least_cause"] == "worst" else row["least_cause"]
+    model, comma, parameters = row["least_cause"].partition(",")
+    cause = f"the worst that a search found{comma}{parameters}" if model == "worst" else row["least_cause"]
     breaks = f"{subject} breaks down at {percent(point)} outliers ({cause})"
     if row["worst_tried"] or point < 0.01:
         return f"{breaks}."
@@ -161,6 +164,8 @@ def is_only_test(rankings: Rankings, row: Row) -> bool:
 
 def stability(rankings: Rankings, row: Row) -> str:
     outliers = f"{percent(rankings.epsilon[-1])} {kinds_of_outliers(models(rankings.methods))}"
+    if row["stability"] < STABLE:
+        return f"Its clusters change (stability {row['stability']:.2f}) with only {outliers} added."
     return (
         f"Its clusters hardly change (stability {row['stability']:.2f}) with {outliers} added, "
         f"but those may be mild: {TRY_WORST} the most harmful."

@@ -18,8 +18,8 @@ from sweep.analysis.cubes import Cubes, by_algorithm, describe
 from sweep.analysis.standings import rank_methods
 from sweep.experiment.data.scaling import fit_scaling
 from sweep.plot.rows import clustered_rows
-from sweep.rows.choosing import Choice, ClusterCount, counts_tried, first_case, first_placed
 from sweep.rows.clustering import clustering_of
+from sweep.rows.recommendation import Choice, ClusterCount, counts_tried, first_case, first_placed
 from sweep.rows.stored import FRAME, StoredRows, stored_labels, stored_rows, tables_in
 from sweep.rows.writing import labelled_name
 from sweep.shell import quoted

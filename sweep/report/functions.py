@@ -4,7 +4,7 @@ import pandas as pd
 
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.cases import as_rows
-from sweep.analysis.cubes import Cubes, Methods, by_algorithm, setting_axes
+from sweep.analysis.cubes import Cubes, Methods, by_algorithm, free_name, setting_axes
 from sweep.analysis.scores import check_variable, is_maximised, per_cell
 from sweep.report import wording
 from sweep.report.wording import TextTable
@@ -31,15 +31,13 @@ def parameters_of(methods: Methods) -> list[str]:
 
 
 def rows_of(methods: Methods, label: str) -> pd.DataFrame:
-    # A parameter may be called ``mean`` or ``low``, as the results of an analysis are.
-    aliases = {axis: f"parameter {axis}" for axis in setting_axes(methods[label])}
-    cube = methods[label].rename(aliases)
+    cube = methods[label]
     counts = bias_curve(cube, "status")
     columns = {name: counts[name] for name in ("n_done", "n_failed")}
     for name in per_cell(cube):
         curve = bias_curve(cube, name)
         columns |= {name: curve["mean"], f"{name}_se": curve["se"]}
-    names = {alias: axis for axis, alias in aliases.items()}
+    names = {free_name(axis): axis for axis in setting_axes(cube)}
     return as_rows(
         methods, label, {name: values.rename(None).rename(names) for name, values in columns.items()}
     )

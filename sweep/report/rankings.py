@@ -30,7 +30,7 @@ from sweep.analysis.standings import averaged_axes, comparable, met_by_all, wort
 from sweep.report.limits import breakdown_points, least_breakdown, unbounded_from
 from sweep.report.preloading import preloaded
 from sweep.report.wording import Row
-from sweep.rows.choosing import ClusterCount, cluster_counts
+from sweep.rows.recommendation import ClusterCount, cluster_counts
 
 TUNED = [
     *("mean", "score", "place", "setting", "edge", "se", "low", "high", "in_sample", "behind", "behind_se"),

@@ -12,7 +12,7 @@ from sweep.report.glossary import FAR_BIAS
 from sweep.report.overall import FEW_SCENARIOS, leading_answers, mild_outliers, rank_rows, weakness
 from sweep.report.rankings import Rankings
 from sweep.report.wording import Row
-from sweep.rows.choosing import ClusterCount
+from sweep.rows.recommendation import ClusterCount
 
 MOST_ROWS = 40
 
@@ -58,6 +58,9 @@ def summary(cubes: Cubes, by: str | None = None, store: Cubes | None = None) -> 
             map(wording.is_unsteady, rows)
         ),
         "Stability is how well the clusters match those found with no outliers added: 1 is unchanged.": (
+            "stability" in table
+        ),
+        "Bias and breakdown are those of the centres, which can move far while few rows change cluster.": (
             "stability" in table
         ),
         "Without labels, bias measures stability alone: check the clusters in the sample figure.": any(

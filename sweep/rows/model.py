@@ -16,7 +16,7 @@ from sweep.errors import SweepError
 from sweep.experiment.data.columns import find_column, folded
 from sweep.experiment.data.files import finite_numbers, opened
 from sweep.experiment.data.scaling import Scaling
-from sweep.experiment.data.tabular.table import Layout, Table
+from sweep.experiment.data.tabular.table import ReadOptions, Table
 from sweep.rows.clustering import Clustering
 from sweep.rows.writing import typed
 
@@ -50,7 +50,7 @@ class Model:
     scaling: Scaling = field(repr=False)
     fit: Fit = field(repr=False)
     clustering: Clustering = field(repr=False)
-    layout: Layout = field(default=Layout(), repr=False)  # how the study's own file was read
+    options: ReadOptions = field(default=ReadOptions(), repr=False)  # how the study's own file was read
 
     def predict(self, data: Data) -> pd.Series:
         """Each row's cluster.
@@ -97,11 +97,11 @@ class Model:
         self, source: pd.DataFrame | str | Path, sheet: str | None = None
     ) -> tuple[Table, pd.DataFrame]:
         """The table, and the three new columns for its rows that have no gap, by their row numbers."""
-        own = self.layout if sheet is None else replace(self.layout, sheet=sheet)
+        own = self.options if sheet is None else replace(self.options, sheet=sheet)
         try:
             table, X = self._read(source, own)
         except SweepError:  # another file need not be laid out like the study's
-            table, X = self._read(source, Layout(sheet=sheet))
+            table, X = self._read(source, ReadOptions(sheet=sheet))
         is_complete = ~np.isnan(X).any(axis=1)
         X = self.scaling.apply(X[is_complete])
         clusters, scores = np.empty(len(X), np.int64), np.empty(len(X))
@@ -122,8 +122,8 @@ class Model:
             )
         return pd.DataFrame(array, columns=self.columns)
 
-    def _read(self, source: pd.DataFrame | str | Path, layout: Layout) -> tuple[Table, Floats]:
-        with opened(source, layout) as table:
+    def _read(self, source: pd.DataFrame | str | Path, options: ReadOptions) -> tuple[Table, Floats]:
+        with opened(source, options) as table:
             names = self._find_columns(table.cells.columns)
             return table, np.column_stack([finite_numbers(table, name) for name in names])
 

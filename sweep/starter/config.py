@@ -17,9 +17,9 @@ from sweep.errors import SweepError
 from sweep.experiment.data.files import Class, dataset_from, reported
 from sweep.experiment.data.scaling import fit_scaling
 from sweep.experiment.data.tabular.formats import SeveralSheets, read_table, table_name
-from sweep.experiment.data.tabular.table import Layout, Table
+from sweep.experiment.data.tabular.table import ReadOptions, Table
 from sweep.starter import guesses
-from sweep.starter.study import Study, plan_study, sigma_exponents
+from sweep.starter.study import StudySize, plan_study, sigma_exponents
 
 NOTE = "# Note: "  # starts each comment about a guess, so that those can be repeated on screen
 FRAME_NAME = "data"
@@ -155,7 +155,7 @@ def config_for_data(
 
 
 def notes_in(config: str) -> list[str]:
-    return [line.removeprefix(NOTE) for line in config.split("\n") if line.startswith(NOTE)]
+    return [line.removeprefix("# ") for line in config.split("\n") if line.startswith(NOTE)]
 
 
 def _path_from(folder: Path, file: Path) -> str:
@@ -178,11 +178,11 @@ def _pointing_to_settings() -> Iterator[None]:
 
 def _read(data: Path | pd.DataFrame, settings: list[str]) -> Table:
     try:
-        return read_table(data, Layout())
+        return read_table(data, ReadOptions())
     except SeveralSheets as sheets:
         note = f"{sheets.largest!r} is the largest of the sheets."
         settings.append(_setting("sheet", sheets.largest, note))
-        return read_table(data, Layout(sheet=sheets.largest))
+        return read_table(data, ReadOptions(sheet=sheets.largest))
 
 
 def _label_settings(
@@ -198,12 +198,12 @@ def _label_settings(
         yield _setting("noise", noise)
 
 
-def _counts(study: Study) -> str:
+def _counts(study: StudySize) -> str:
     note = f"from 2 to {study.counts[-1]} clusters are tried, and the run recommends a number."
     return _setting("n_clusters", study.counts, note) + "\n"
 
 
-def _rank(study: Study) -> str:
+def _rank(study: StudySize) -> str:
     if study.rank is None:
         return ""
     note = f"with {study.n_rows:,} rows the kernel is approximated, for speed. Without rank it is exact."

@@ -21,7 +21,7 @@ ROWS_FOR_DISTANCES = 1000
 
 
 @dataclass(frozen=True)
-class Study:
+class StudySize:
     """The size of a study. ``counts`` are the numbers of clusters to try, and ``n_rows`` the rows to use."""
 
     counts: list[int]
@@ -38,7 +38,7 @@ class Study:
         return max(LEAST_RANK, 10 * max(self.counts))
 
 
-def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> Study:
+def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> StudySize:
     """Give up repeats first, and then rows."""
     n_distinct = len(np.unique(X[: 10 * MOST_ROWS], axis=0))
     if (X[0] == X).all():
@@ -55,7 +55,7 @@ def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> Study
     if repeats * seconds > CPU_SECONDS:
         affordable = int(round(n_rows * CPU_SECONDS / (repeats * seconds), -2))
         n_rows = min(n_rows, max(affordable, FEWEST_ROWS, needed))
-    return Study(counts, epsilons, n_rows, repeats, X.shape[1] <= MOST_FEATURES_FOR_ELLIPSOIDS)
+    return StudySize(counts, epsilons, n_rows, repeats, X.shape[1] <= MOST_FEATURES_FOR_ELLIPSOIDS)
 
 
 def _seconds_per_sample(n_rows: int, n_features: int, n_clusters: int) -> float:

@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 import sweep
 from sweep.errors import SweepError
 from sweep.experiment.data.mixtures import gaussians
-from sweep.rows.choosing import cluster_counts
+from sweep.rows.recommendation import cluster_counts
 from tests.sweep.sweeps import workers_in_this_process
 
 PLANTED = gaussians(n_points=120, n_features=3, separation=10, rng=0)

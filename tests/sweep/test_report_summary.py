@@ -82,6 +82,20 @@ def test_a_fit_that_follows_the_worst_outliers_is_called_unbounded():
     assert table[["mean bias", "bias ε=0.2"]].values.tolist() == [["0.100"] * 2, ["unbounded"] * 2]
 
 
+def test_labelled_data_are_ranked_by_what_the_search_for_the_worst_attacks():
+    def method(name, pull, ari, limit=1):
+        cube = synthetic.cube(
+            name, lambda c: 0.1 + pull * (c.epsilon > 0), samples={"contamination": ["uniform", "worst"]}
+        )
+        cube = cube.assign(ari=0 * cube.bias + ari, bias_limit=cube.bias_limit * limit)
+        return synthetic.with_truth(cube, "class means")
+
+    cubes = synthetic.tree(method("brittle", 1e6, 0.6), method("sturdy", 0.1, 0.55))
+    assert said(summary(cubes)).startswith("blobs: sturdy has the least bias")
+    assert sweep.tune(cubes.sel(contamination="uniform")).score.item() == "ari"
+    assert sweep.tune(method("on rings", 0.1, 0.9, limit=np.inf)).score.item() == "ari"
+
+
 def test_searched_cubes_are_ranked_by_their_least_breakdown_point():
     def method(name, uniform, worst):
         options = {"samples": {"contamination": ["uniform", "worst"]}}
@@ -148,6 +162,14 @@ def test_data_without_labels_are_ranked_by_cohesion_with_stability_beside_it():
     assert "stability alone" in said(summary(cubes, "bias"))
 
 
+def test_under_cohesion_the_first_sentences_speak_of_clusters_and_not_of_centres():
+    cube = synthetic.with_truth(synthetic.cube("a", lambda c: 10 * c.epsilon), "clean fit")
+    cube = cube.assign(cohesion=0 * cube.bias + 0.9, ari=cube.ari * np.nan)
+    for match, verb in ((0.99, "hardly change"), (0.6, "change")):
+        (sentences,) = summary(cube.assign(jaccard=0 * cube.jaccard + match)).sentences
+        assert f"Its clusters {verb} (stability {match:.2f})" in sentences and "breaks" not in sentences
+
+
 def test_the_losses_of_a_lone_regression_are_ranked():
     cube = synthetic.regression()["m_regression"].to_dataset().expand_dims(fuzzifier=["polynomial", "power"])
     cube.attrs |= {"setting_axes": ["fuzzifier", "loss"], "applies": '{"fuzzifier": {"loss": ["noise"]}}'}
@@ -198,6 +220,8 @@ def shifted(*, mean, low, rng):
 def test_a_plain_function_has_tables_that_say_nothing_of_outliers(tmp_path):
     config = {"grid": {"algorithm": shifted, "mean": [1, 2], "low": [0, 10], "repeat": 4}}
     cubes = sweep.run(config, tmp_path / "plain.zarr", workers=1, progress=False)
+    curve = sweep.bias_curve(cubes["shifted"], "draw")
+    assert curve["mean"].sel(mean_=2, low_=10) == pytest.approx(12, abs=0.1)
     result = summary(cubes, "draw")
     assert [round(float(text.split()[0])) for text in result.table["draw"]] == [1, 2, 11, 12]
     for name in ("cells.csv", "table.md", "table.tex"):

@@ -24,7 +24,7 @@ from sweep.experiment.data.columns import (
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.tabular.formats import read_table
 from sweep.experiment.data.tabular.numbers import as_numbers, holds_words
-from sweep.experiment.data.tabular.table import Layout, Mark, Table
+from sweep.experiment.data.tabular.table import Mark, ReadOptions, Table
 from sweep.experiment.data.validation import count_clusters
 
 Text = Annotated[str, Rule("text in quotes", lambda v: isinstance(v, str))]
@@ -81,19 +81,19 @@ def read_dataset(
     rows: how many rows to draw, the same ones each time. By default, all.
     sheet, skip, header, separator, decimal, encoding: needed only where the file does not tell.
     """
-    with opened(path, Layout(sheet, skip, header, separator, decimal, encoding)) as table:
+    with opened(path, ReadOptions(sheet, skip, header, separator, decimal, encoding)) as table:
         return dataset_from(table, label, columns, ignore, n_clusters, missing, noise=noise, rows=rows)
 
 
 @contextmanager
-def opened(source: str | Path | pd.DataFrame, layout: Layout) -> Iterator[Table]:
+def opened(source: str | Path | pd.DataFrame, options: ReadOptions) -> Iterator[Table]:
     """The table of a file or a frame. Errors in reading it, and in the block, start with the file's name."""
     if isinstance(source, pd.DataFrame):
         with reported("the DataFrame: "):
-            yield read_table(source, layout)
+            yield read_table(source, options)
     else:
         with reported(f"{source}: "):
-            yield read_table(Path(source), layout)
+            yield read_table(Path(source), options)
 
 
 def dataset_from(

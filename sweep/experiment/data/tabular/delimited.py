@@ -24,7 +24,7 @@ from sweep.experiment.data.tabular.header import TOP_ROWS, Row, find_header
 from sweep.experiment.data.tabular.numbers import decimal_mark, is_number
 from sweep.experiment.data.tabular.table import (
     MOST_BYTES,
-    Layout,
+    ReadOptions,
     Table,
     check_bytes,
     check_shape,
@@ -40,23 +40,23 @@ NO_MARK = "\x01"  # as pandas' decimal mark, it leaves 1.234 as text until the w
 EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
-def read_text(path: Path, layout: Layout) -> Table:
+def read_text(path: Path, options: ReadOptions) -> Table:
     with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
         content = file.read(MOST_BYTES + 1)
     check_bytes(len(content), "unpacked, its first part")
-    content = _as_utf8(content, layout.encoding)
+    content = _as_utf8(content, options.encoding)
     stream = _lines(content)
-    skipped = sum(len(line.encode()) for line in islice(stream, layout.skip))
+    skipped = sum(len(line.encode()) for line in islice(stream, options.skip))
     lines = list(islice(stream, TOP_ROWS))
-    separator = layout.separator or _separator(lines)
+    separator = options.separator or _separator(lines)
     top, ends = _records(lines, separator)
     width = max(map(len, top), default=0)
     check_shape(content.count(b"\n") or content.count(b"\r"), width)
-    names, start = find_header(top, layout.header, layout.skip)
-    decimal = layout.decimal or decimal_mark(cell for row in top[start:] for cell in row)
+    names, start = find_header(top, options.header, options.skip)
+    decimal = options.decimal or decimal_mark(cell for row in top[start:] for cell in row)
 
     offset = skipped + sum(len(line.encode()) for line in lines[: ends[start]])
-    first_row = layout.skip + start + 1
+    first_row = options.skip + start + 1
     try:
         body = _parse(content, offset, separator, decimal or ("." if separator in ", " else NO_MARK), width)
     except pd.errors.ParserError as error:

@@ -14,7 +14,7 @@ import pyarrow.parquet
 from sweep.errors import SweepError, suggestion
 from sweep.experiment.data.tabular.delimited import OPENERS, read_text
 from sweep.experiment.data.tabular.header import TOP_ROWS, find_header
-from sweep.experiment.data.tabular.table import Layout, Table, check_bytes, check_shape, tidy_table
+from sweep.experiment.data.tabular.table import ReadOptions, Table, check_bytes, check_shape, tidy_table
 
 MOST_WORKBOOK_BYTES = 200_000_000  # unpacked
 
@@ -25,14 +25,14 @@ class SeveralSheets(SweepError):
     largest: str
 
 
-def read_table(source: Path | pd.DataFrame, layout: Layout) -> Table:
+def read_table(source: Path | pd.DataFrame, options: ReadOptions) -> Table:
     """By the file's suffix; any that is not known here is taken for text."""
-    kind, read, options = FRAME if isinstance(source, pd.DataFrame) else _format_of(source)
-    for field in fields(layout):
-        if field.name not in options and getattr(layout, field.name) != field.default:
+    kind, read, applicable = FRAME if isinstance(source, pd.DataFrame) else _format_of(source)
+    for field in fields(options):
+        if field.name not in applicable and getattr(options, field.name) != field.default:
             raise SweepError(f"{field.name} does not apply to {kind} files. Leave it out.")
     try:
-        return read(source, layout)
+        return read(source, options)
     except SweepError:
         raise
     except Exception as error:  # each library has its own ways to fail on a damaged file
@@ -54,22 +54,22 @@ def _format_of(path: Path) -> "Format":
     return FORMATS.get(suffix, TEXT)
 
 
-def _read_workbook(path: Path, layout: Layout) -> Table:
+def _read_workbook(path: Path, options: ReadOptions) -> Table:
     if zipfile.is_zipfile(path):
         check_bytes(_unpacked_bytes(path), "unpacked, it", MOST_WORKBOOK_BYTES)
     # calamine warns pandas of a default for merged cells, which does not touch the values.
     with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="calamine") as workbook:
-        grid = _sheet(workbook, layout.sheet).iloc[layout.skip :]
+        grid = _sheet(workbook, options.sheet).iloc[options.skip :]
     check_shape(*grid.shape)
     top = [[str(cell).strip() for cell in row] for row in grid.head(TOP_ROWS).to_numpy(na_value="")]
-    names, start = find_header(top, layout.header, layout.skip)
+    names, start = find_header(top, options.header, options.skip)
     body = grid.iloc[start:]
     body = body.mask(body == "").infer_objects().set_axis(body.index + 1)
     # In a column that also holds text, a true number is about to be spelt with a point.
     mixed = body.loc[:, body.dtypes == np.object_].to_numpy().flat
     pointed = any(isinstance(cell, float) and not np.isnan(cell) for cell in mixed)
     # With nullable types, a gap makes no 1.0 of a 1.
-    return tidy_table(body, names, "." if pointed else layout.decimal, body.convert_dtypes)
+    return tidy_table(body, names, "." if pointed else options.decimal, body.convert_dtypes)
 
 
 def _sheet(workbook: pd.ExcelFile, name: str | None) -> pd.DataFrame:
@@ -85,7 +85,7 @@ def _sheet(workbook: pd.ExcelFile, name: str | None) -> pd.DataFrame:
     return grids[next(iter(used), names[0])]
 
 
-def _read_parquet(path: Path, layout: Layout) -> Table:
+def _read_parquet(path: Path, options: ReadOptions) -> Table:
     metadata = pyarrow.parquet.read_metadata(path)
     check_shape(metadata.num_rows, metadata.num_columns)
     # Without pandas' metadata, a saved index is a column like any other, and is not lost.
@@ -96,20 +96,20 @@ def _read_parquet(path: Path, layout: Layout) -> Table:
         typed = stored.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype)
         return typed.set_axis(frame.index).set_axis(range(frame.shape[1]), axis="columns")
 
-    return tidy_table(frame, list(frame.columns), layout.decimal, as_written)
+    return tidy_table(frame, list(frame.columns), options.decimal, as_written)
 
 
-def _read_frame(frame: pd.DataFrame, layout: Layout) -> Table:
+def _read_frame(frame: pd.DataFrame, options: ReadOptions) -> Table:
     """Rows are numbered by their position, from 0. The index is no column."""
     check_shape(*frame.shape)
-    return tidy_table(frame.reset_index(drop=True), list(frame.columns), layout.decimal)
+    return tidy_table(frame.reset_index(drop=True), list(frame.columns), options.decimal)
 
 
-def _read_npy(path: Path, layout: Layout) -> Table:
+def _read_npy(path: Path, options: ReadOptions) -> Table:
     return _from_arrays({"x": np.lib.format.open_memmap(path, mode="r")})
 
 
-def _read_npz(path: Path, layout: Layout) -> Table:
+def _read_npz(path: Path, options: ReadOptions) -> Table:
     check_bytes(_unpacked_bytes(path), "unpacked, it")
     with np.load(path, allow_pickle=False) as arrays:
         return _from_arrays(dict(arrays))
@@ -136,8 +136,8 @@ def _unpacked_bytes(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-# name, reader, the fields of Layout that it takes
-Format = tuple[str, Callable[[Any, Layout], Table], tuple[str, ...]]
+# name, reader, the fields of ReadOptions that it takes
+Format = tuple[str, Callable[[Any, ReadOptions], Table], tuple[str, ...]]
 TEXT: Format = ("text", read_text, ("skip", "header", "separator", "decimal", "encoding"))
 FRAME: Format = ("DataFrame", _read_frame, ("decimal",))
 WORKBOOK: Format = ("spreadsheet", _read_workbook, ("sheet", "skip", "header", "decimal"))

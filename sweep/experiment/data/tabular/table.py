@@ -20,7 +20,7 @@ MOST_COLUMNS = 10_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class ReadOptions:
     """What the user says about a file. None means that it is found from the content."""
 
     sheet: str | None = None
