@@ -14,6 +14,7 @@ from sweep.report.wording import TRY_WORST, Row, grouped, listed, percent
 from sweep.rows.recommendation import ClusterCount
 
 STABLE = 0.9
+COARSE_STEP = 0.015  # in ε: below this, a breakdown point on a grid is close enough to the true one
 SCORE_NOUNS = {"ari": "agreement with the classes (ARI)", "breakdown": "breakdown point"}
 
 
@@ -150,9 +151,12 @@ def durability(rankings: Rankings, row: Row, subject: str = "It") -> str:
     model, comma, parameters = row["least_cause"].partition(",")
     cause = f"the worst that a search found{comma}{parameters}" if model == "worst" else row["least_cause"]
     breaks = f"{subject} breaks down at {percent(point)} outliers ({cause})"
-    if row["worst_tried"] or point < 0.01:
-        return f"{breaks}."
-    return f"{breaks}, but those may be mild: {TRY_WORST} outliers that break it sooner."
+    if not row["worst_tried"] and point >= 0.01:
+        breaks += f", but those may be mild: {TRY_WORST} outliers that break it sooner"
+    held = row["least_holds_to"]
+    if not rankings.is_searched and point - held > COARSE_STEP:
+        return f"{breaks}. Fewer may break it too: no share between {percent(held)} and that was tried."
+    return f"{breaks}."
 
 
 def is_only_test(rankings: Rankings, row: Row) -> bool:

@@ -56,6 +56,11 @@ def test_the_breakdown_point_is_the_least_in_the_store_and_names_its_cause():
         )
 
 
+def test_a_breakdown_point_on_a_grid_does_not_vouch_for_the_shares_below_it():
+    coarse = hurt_at_ten_radii().sel(epsilon=[0, 0.3])
+    assert "Fewer may break it too: no share between 0% and that was tried." in said(summary(coarse))
+
+
 def test_a_grown_store_with_holes_still_gives_its_least_breakdown_point():
     cube = synthetic.pending(hurt_at_ten_radii(), lambda c: (c.contamination == "point") & (c.epsilon == 0.1))
     assert summary(cube).table["breakdown ε"].tolist() == ["0.2"]
