@@ -15,7 +15,7 @@ from sweep.experiment.data.contamination import rms_radius
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.sample import prepare, with_outliers
 from sweep.experiment.measures.comparison import Comparison, Truth
-from sweep.experiment.searches.adversary import Target, is_unbounded
+from sweep.experiment.searches.adversary import MethodUnderAttack, is_unbounded
 from sweep.experiment.searches.breakdown import fewest_outliers
 from sweep.experiment.searches.models import built_in_models
 from sweep.experiment.searches.problem import Problem
@@ -220,7 +220,7 @@ def test_a_fit_that_is_broken_on_clean_data_needs_no_outlier():
 
 def scripted(is_broken, half):
     tried = []
-    target = Target(lambda rows: tried.append(len(rows)) or float(is_broken(len(rows))))
+    target = MethodUnderAttack(lambda rows: tried.append(len(rows)) or float(is_broken(len(rows))))
     return fewest_outliers(target, "", lambda count: np.zeros((count, 0)), half, tolerance=0.5), tried
 
 

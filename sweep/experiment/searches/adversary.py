@@ -36,7 +36,7 @@ class Attack:
 
 
 @dataclass(eq=False)
-class Target:
+class MethodUnderAttack:
     """A method on one clean dataset: ``fit`` takes outlier rows, and ``bias`` takes what it returns."""
 
     fit: Callable[[Floats], Any]

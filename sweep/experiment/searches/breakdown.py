@@ -13,14 +13,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from sweep.experiment.searches.adversary import POINT_MASS, Adversary, Attack, Draw, Target, point_mass
+from sweep.experiment.searches.adversary import (
+    POINT_MASS,
+    Adversary,
+    Attack,
+    Draw,
+    MethodUnderAttack,
+    point_mass,
+)
 from sweep.experiment.searches.worst import worst_nearby, worst_outliers
 
 # With the clean fit this makes 10: a fifth of a grid from 0 to a half in steps of 0.01.
 FITS_ALLOWED = 9
 
 
-def fewest_outliers(target: Target, model: str, draw: Draw, half: int, tolerance: float) -> Attack:
+def fewest_outliers(target: MethodUnderAttack, model: str, draw: Draw, half: int, tolerance: float) -> Attack:
     """The breakdown of a fit under one contamination, of which ``half`` outliers are a half of the sample."""
     *_, (_, attack) = _narrowing(target, model, draw, tolerance, holds=0, breaks=half + 1)
     return attack
@@ -31,7 +38,9 @@ def most_fits(n_outcomes: int) -> int:
     return max(FITS_ALLOWED, (n_outcomes - 1).bit_length())
 
 
-def fewest_worst_outliers(target: Target, adversary: Adversary, n_clean: int, tolerance: float) -> Attack:
+def fewest_worst_outliers(
+    target: MethodUnderAttack, adversary: Adversary, n_clean: int, tolerance: float
+) -> Attack:
     """The breakdown of a fit under the worst outliers: never later than under one of the adversary's models.
 
     To show that a count holds takes a whole budget, but outliers that break the fit are thinned out in a few
@@ -55,7 +64,7 @@ def fewest_worst_outliers(target: Target, adversary: Adversary, n_clean: int, to
 
 
 def _fewest_of_any_model(
-    target: Target, adversary: Adversary, n_clean: int, tolerance: float
+    target: MethodUnderAttack, adversary: Adversary, n_clean: int, tolerance: float
 ) -> Attack | None:
     """Each model is tried at the same counts as on its own, until it cannot beat the best so far."""
     fewest, to_beat = None, n_clean + 1
@@ -70,7 +79,9 @@ def _fewest_of_any_model(
     return fewest
 
 
-def _pressed(target: Target, adversary: Adversary, attack: Attack, tolerance: float, holds: int) -> Attack:
+def _pressed(
+    target: MethodUnderAttack, adversary: Adversary, attack: Attack, tolerance: float, holds: int
+) -> Attack:
     """Thin an attack out and shift it a little, in turns, for as long as it breaks the fit."""
     while True:
         attack = _thinned(target, adversary, attack, tolerance, holds)
@@ -82,7 +93,9 @@ def _pressed(target: Target, adversary: Adversary, attack: Attack, tolerance: fl
         attack = shifted
 
 
-def _thinned(target: Target, adversary: Adversary, attack: Attack, tolerance: float, holds: int) -> Attack:
+def _thinned(
+    target: MethodUnderAttack, adversary: Adversary, attack: Attack, tolerance: float, holds: int
+) -> Attack:
     """The fewest outliers of the same kind and place that still break the fit."""
     if attack.model == POINT_MASS:
         draw: Draw = partial(point_mass, attack.outliers[0])
@@ -101,7 +114,7 @@ def _thinned(target: Target, adversary: Adversary, attack: Attack, tolerance: fl
 
 
 def _narrowing(
-    target: Target, model: str, draw: Draw, tolerance: float, holds: int, breaks: int
+    target: MethodUnderAttack, model: str, draw: Draw, tolerance: float, holds: int, breaks: int
 ) -> Iterator[tuple[int, Attack]]:
     """Close the gap between a count that holds and one that breaks, a fit at a time.
 

@@ -17,7 +17,7 @@ from sweep.experiment.searches.adversary import (
     DEFAULT_REACH,
     Adversary,
     Attack,
-    Target,
+    MethodUnderAttack,
 )
 from sweep.experiment.searches.breakdown import fewest_outliers, fewest_worst_outliers
 from sweep.experiment.searches.models import built_in_models
@@ -103,7 +103,7 @@ class Problem:
                 samples[:] = [with_outliers(clean, draw(clean.table(), count), count)]
             return added_rows(samples[0])
 
-        target = Target(lambda _: self._compare(samples[0]), self._harm)
+        target = MethodUnderAttack(lambda _: self._compare(samples[0]), self._harm)
         half = max(round(size / 2), 1) if replaces_cells else len(clean.X)
         return fewest_outliers(target, "", outliers, half, self._most_harm)
 
@@ -126,8 +126,10 @@ class Problem:
         self.n_fits += 1
         return Comparison(sample, self._fit(sample), self.truth)
 
-    def _target(self) -> Target:
-        return Target(lambda rows: self._compare(with_outliers(self._clean, rows, len(rows))), self._harm)
+    def _target(self) -> MethodUnderAttack:
+        return MethodUnderAttack(
+            lambda rows: self._compare(with_outliers(self._clean, rows, len(rows))), self._harm
+        )
 
     def _adversary(self, budget: int, reach: float | None) -> Adversary:
         reach = reach or self._default_reach

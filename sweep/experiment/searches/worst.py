@@ -18,7 +18,7 @@ from sweep.experiment.searches.adversary import (
     POINT_MASS,
     Adversary,
     Attack,
-    Target,
+    MethodUnderAttack,
     is_unbounded,
     point_mass,
 )
@@ -35,7 +35,9 @@ LAST_ROUND = (1, 2, 1)  # repeated until the budget is spent
 NEARBY_FITS = 16
 
 
-def worst_outliers(target: Target, adversary: Adversary, count: int, enough: float | None = None) -> Attack:
+def worst_outliers(
+    target: MethodUnderAttack, adversary: Adversary, count: int, enough: float | None = None
+) -> Attack:
     """The ``count`` outliers with the largest bias that the adversary's budget of fits finds.
 
     The result is a lower bound on the maximum bias. The search ends early at a fit that raises, and at a
@@ -47,7 +49,9 @@ def worst_outliers(target: Target, adversary: Adversary, count: int, enough: flo
     return search.worst
 
 
-def worst_nearby(target: Target, adversary: Adversary, count: int, start: Attack, enough: float) -> Attack:
+def worst_nearby(
+    target: MethodUnderAttack, adversary: Adversary, count: int, start: Attack, enough: float
+) -> Attack:
     """As `worst_outliers`, but a short climb from the point mass of an earlier attack."""
     assert start.ray is not None
     search = _Search(target, replace(adversary, budget=min(adversary.budget, NEARBY_FITS)), count, enough)
@@ -71,7 +75,9 @@ class _Probe:
 
 
 class _Search:
-    def __init__(self, target: Target, adversary: Adversary, count: int, enough: float | None) -> None:
+    def __init__(
+        self, target: MethodUnderAttack, adversary: Adversary, count: int, enough: float | None
+    ) -> None:
         self._target, self._adversary, self._count, self._enough = target, adversary, count, enough
         self._rng = np.random.default_rng(adversary.seed)
         self._fits_left = adversary.budget
