@@ -23,13 +23,12 @@ from algorithms.core.distances import (
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.lanes import TILE, sqrt, store
 from algorithms.core.partition import Outcome, reseed_empty
-from algorithms.core.search import GAIN, relocate
+from algorithms.core.search import relocate, starts_agree
 from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import PIECE_OF_WORK, in_parallel, over_rows
 
 # The last steps move a few points and hardly lower the objective, so only the best start takes them.
 RANKING_TOL = 1e-3
-AGREEMENT = 0.7  # when this share of the starts ends at the best objective, no centre needs moving
 FEWEST_PASSES = 3  # over the points, in one descent
 
 _N_ITER, _AFRESH, _SETTLED = range(3)  # the entries of ``progress``
@@ -87,7 +86,7 @@ def kmeans(
     seeds = starts(points, n_clusters, init, n_init, generator, bounded=False)
     fits = in_parallel(descend, list(seeds), FEWEST_PASSES * len(seeds) * work)
     best = min(fits, key=lambda fit: fit.objective)
-    if sum(fit.objective <= (1 + GAIN) * best.objective for fit in fits) < AGREEMENT * len(fits):
+    if not starts_agree(fits):
         best = relocate(descend, points, best, init, n_init, generator, bounded=False)
     return descend(best.centers, False, best.n_iter) if ranks else best
 
@@ -131,7 +130,7 @@ def _initial_state(n: int, centers: Floats) -> tuple[Labels, Floats, Floats, Lab
     return labels, np.zeros(n), np.zeros(len(centers)), sizes, np.zeros(centers.shape), progress
 
 
-@compiled
+@compiled(inline="always")
 def _reassign(
     X: Floats, centers: Floats, drift: Floats, labels: Labels, slack: Floats, sizes: Labels, pull: Floats
 ) -> tuple[int, int]:
@@ -170,7 +169,7 @@ def _reassign(
     return moved, n_due
 
 
-@compiled
+@compiled(inline="always")
 def _recenter(
     X: Floats,
     centers: Floats,
@@ -220,7 +219,7 @@ def _recenter(
     return False
 
 
-@compiled
+@compiled(inline="always")
 def _objective(X: Floats, centers: Floats, labels: Labels) -> float:
     total = 0.0
     for j in range(len(X)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from algorithms.core.checks import Rng
 from algorithms.core.fit import Floats
-from algorithms.core.search import TYPICAL_STEPS, Found, relocate
+from algorithms.core.search import TYPICAL_STEPS, Found, relocate, starts_agree
 from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import in_parallel
 
@@ -52,6 +52,8 @@ def race(
     # These all race the first, so that the result does not depend on the order in which threads finish.
     others = in_parallel(pursue, list(seeds[1:]), TYPICAL_STEPS * len(X) * seeds[1:].size)
     best = min([first, *others], key=lambda each: each.objective)
+    if not bounded and starts_agree([first, *others]):
+        return best
     lowest = best.objective
     return relocate(challenge, X, best, init, n_init, generator, bounded=bounded)
 

@@ -5,7 +5,7 @@ one in the wrong group. So the best fit is challenged: a centre that does little
 served badly, the method descends from there, and its objective decides.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from algorithms.core.threads import in_parallel
 CAPS = (np.inf, 8.0, 2.0, 32.0, 4.0)
 CANDIDATES = 24  # points drawn for each move
 GAIN = 1e-4  # the share by which a move must lower the objective
+AGREEMENT = 0.7  # when this share of k-means++ starts ends at the best objective, no centre needs moving
 TYPICAL_STEPS = 10  # of a descent, to judge whether threads pay
 
 
@@ -52,6 +53,12 @@ def search(
     found = in_parallel(descend, list(seeds), TYPICAL_STEPS * len(X) * seeds.size)
     best = min(found, key=lambda each: each.objective)
     return relocate(descend, X, best, init, n_init, generator, bounded=bounded)
+
+
+def starts_agree(found: Sequence[Optimum]) -> bool:
+    """Whether most descents ended at the lowest objective."""
+    lowest = min(each.objective for each in found)
+    return sum(each.objective <= lowest + GAIN * abs(lowest) for each in found) >= AGREEMENT * len(found)
 
 
 def relocate(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import distances_to
+from algorithms.core.distances import distances_to, fill_block
 from algorithms.core.fit import Floats
 from algorithms.core.lanes import TILE, full, load, prefetch, store, total
 from algorithms.core.memberships import TINY, fill_memberships
@@ -52,13 +52,12 @@ def _fill_blocks(X: Floats, context: Floats, memory: Floats, shape: tuple[int, i
     (n, n_features), (n_blocks, n_rows, width) = X.shape, shape
     first = -np.int64(memory.ctypes.data) % 64 // 8  # no load straddles two lines of the cache
     blocks = memory[first : first + n_blocks * n_rows * width].reshape(shape)
-    origin = np.zeros(n_features)
+    origin, rows = np.zeros(n_features), np.empty(width, np.int64)
     for b in range(n_blocks):
         for j in range(width):
-            row = min(b * width + j, n - 1)
-            for f in range(n_features):
-                blocks[b, f, j] = X[np.uint64(row), f]
+            rows[j] = row = min(b * width + j, n - 1)
             blocks[b, n_features + 1, j] = context[row] if b * width + j < n else 0.0
+        fill_block(blocks[b], X, rows)
         distances_to(blocks[b], origin, blocks[b, n_features])
     return blocks
 
