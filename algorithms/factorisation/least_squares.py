@@ -13,11 +13,10 @@ from algorithms.core.compiled import compiled
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.products import combine
-from algorithms.core.threads import matmul
 from algorithms.factorisation.blocks import add_inner_products, over_blocks, to_blocks
 from algorithms.factorisation.clusters import NO_ROWS, best_descent
 from algorithms.factorisation.momentum import Factors, Outcome, descend
-from algorithms.factorisation.subspace import leading_axes
+from algorithms.factorisation.subspace import projection
 from algorithms.kernel_methods.input_space import one_hot
 from algorithms.kernel_methods.small_matrices import multiply_into
 
@@ -54,8 +53,8 @@ def least_squares(
     cone, squared_norm = X if lowest is None else NO_ROWS, float(np.vdot(X, X))
     whole = rough = _Problem(to_blocks(X.T), None, squared_norm, lowest or 0.0, cone)
     if min(X.shape) > 3 * (n_clusters + SPARE_AXES):
-        axes = leading_axes(X, n_clusters + SPARE_AXES)
-        rough = _Problem(to_blocks(matmul(axes, X.T)), axes, squared_norm, lowest or 0.0, cone)
+        axes, coordinates = projection(X, n_clusters + SPARE_AXES)
+        rough = _Problem(to_blocks(coordinates.T), axes, squared_norm, lowest or 0.0, cone)
 
     def begin(partition: Labels) -> Factors:
         members, means = one_hot(partition, n_clusters), np.empty((n_clusters, X.shape[1]))

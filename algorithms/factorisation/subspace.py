@@ -6,6 +6,7 @@ from scipy.linalg import eigh, qr
 from algorithms.core.fit import Floats
 from algorithms.core.threads import matmul
 from algorithms.kernel_methods.affinities import products
+from algorithms.kernel_methods.small_matrices import inner_products
 
 SPARE = 8  # directions that the iterative method follows beyond those wanted
 MOST_BLOCKS = 10
@@ -19,28 +20,35 @@ def leading_axes(X: Floats, count: int) -> Floats:
     They are exact if X is short or narrow. Otherwise they come from a block Krylov space (Musco and Musco,
     2015), which finds a direction that stands out accurately, and one among many of like size only roughly.
     """
+    return projection(X, count)[0]
+
+
+def projection(X: Floats, count: int) -> tuple[Floats, Floats]:
+    """The `leading_axes`, and the rows' coordinates along them, (n_points, n_axes)."""
     if min(X.shape) > max(EXACT_UP_TO * (count + SPARE), 200):
         return _by_krylov(X, count)
     if len(X) >= X.shape[1]:
         columns = X.T
-        return _leading_eigenvectors(products(columns, columns), count)
-    return _orthonormal(matmul(_leading_eigenvectors(products(X, X), count), X))
+        axes = _leading_eigenvectors(products(columns, columns), count)
+    else:
+        axes = _orthonormal(matmul(_leading_eigenvectors(products(X, X), count), X))
+    return axes, matmul(X, axes.T)
 
 
-def _by_krylov(X: Floats, count: int) -> Floats:
+def _by_krylov(X: Floats, count: int) -> tuple[Floats, Floats]:
     """The best directions in the span of ΩX, ΩX(XᵀX), ΩX(XᵀX)², and so on, for a fixed random Ω."""
     block = np.random.default_rng(0).normal(size=(count + SPARE, len(X)))
     axes, coordinates, captured = np.empty((0, X.shape[1])), np.empty((0, len(X))), 0.0
     for _ in range(MOST_BLOCKS):
         new = _orthonormal(np.vstack([axes, matmul(block, X)]))[len(axes) :]
-        block = matmul(new, X.T)
+        block = inner_products(new, X)
         axes, coordinates = np.vstack([axes, new]), np.vstack([coordinates, block])
         scatter = products(coordinates, coordinates)
         vectors = _leading_eigenvectors(scatter, count)
         before, captured = captured, float(np.vdot(vectors, vectors @ scatter))
         if captured <= (1 + SETTLED) * before:
             break
-    return vectors @ axes
+    return vectors @ axes, matmul(coordinates.T, vectors.T)
 
 
 def _leading_eigenvectors(symmetric: Floats, count: int) -> Floats:

@@ -14,7 +14,7 @@ from algorithms.core.distances import cluster_means, nearest_centers
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, require_distinct, starts
 from algorithms.core.threads import matmul
-from algorithms.factorisation.subspace import leading_axes
+from algorithms.factorisation.subspace import projection
 
 
 @checked
@@ -55,9 +55,7 @@ def svd_kmeans(
     points = as_points(X)
     mean = np.empty((1, points.shape[1]))
     cluster_means(points, np.zeros(len(points), np.int64), mean)
-    centred = points - mean
-    axes = leading_axes(centred, n_directions or n_clusters)
-    projected = matmul(centred, axes.T)
+    axes, projected = projection(points - mean, n_directions or n_clusters)
     if isinstance(init, str):
         require_distinct(points, n_clusters)
     else:

@@ -2,17 +2,18 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distance
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.memberships import TINY
 from algorithms.core.threads import in_parallel, over_rows
 
 Singles = NDArray[np.float32]
 
 QUERIES, CANDIDATES = 256, 1024  # the shape of one block of products, which fits the second-level cache
 SPARE = 8  # places on a shortlist beyond the neighbours wanted
+PROBES = 16  # rows whose median is the origin
 RUN = 32  # candidates that are screened together
 
 
@@ -23,6 +24,8 @@ def nearest_neighbours(points: Floats, queries: Floats, count: int) -> tuple[Lab
     """
     if np.log2(len(points)) < points.shape[1] + 3:  # a tree would visit most of its leaves
         return _by_products(points, queries, count)
+    from scipy.spatial import KDTree  # slow to import, and every run ends by importing this module
+
     tree, ranks = KDTree(points, balanced_tree=False), np.arange(1, count + 1)
     work = 100 * len(queries) * count * points.shape[1]
     parts = over_rows(lambda begin, end: tree.query(queries[begin:end], ranks), len(queries), work)
@@ -32,20 +35,22 @@ def nearest_neighbours(points: Floats, queries: Floats, count: int) -> tuple[Lab
 
 def _by_products(points: Floats, queries: Floats, count: int) -> tuple[Labels, Floats]:
     """‖x‖² + ‖y‖² − 2xᵀy in single precision draws up a shortlist, which is then measured exactly."""
-    origin = np.median(points[:: len(points) // 32 + 1], axis=0)
-    unit = max(max((X.max(axis=0) - origin).max(), (origin - X.min(axis=0)).max()) for X in (points, queries))
-    unit = unit or 1.0
+    probes = np.sort(points[:: len(points) // PROBES + 1], axis=0)
+    origin = probes[len(probes) // 2]  # each feature's median
+    unit = max(_reach(points, origin), 0.0 if queries is points else _reach(queries, origin), TINY)
     rounding = (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
 
-    def rough(X: Floats) -> tuple[Singles, Singles]:
+    def rough(X: Floats, rows: Labels) -> tuple[Singles, Singles]:
         """The rows in single precision, and half their squared lengths less all that rounding can add."""
-        scaled = np.divide(X - origin, unit, out=np.empty(X.shape, np.float32), casting="same_kind")
+        scaled = np.empty(X.shape, np.float32)
+        _rescale(X, rows, origin, 1 / unit, scaled)
         return scaled, np.vecdot(scaled, scaled) * np.float32(0.5 - rounding) - np.float32(1e-30)
 
-    B, halves = rough(points)
-    A, query_halves = (B, halves) if queries is points else rough(queries)
     order = np.random.default_rng(0).permutation(len(points))  # in sorted rows, most would enter a shortlist
-    B, halves = B[order], halves[order]
+    B, halves = rough(points, order)
+    # With one array on both sides, BLAS computes half of a small product and mirrors it.
+    query_order = order if queries is points else np.arange(len(queries))
+    A, query_halves = (B, halves) if queries is points else rough(queries, query_order)
     rows, distances = np.zeros((len(queries), count), np.int64), np.full((len(queries), count), np.inf)
 
     def search(first: int) -> None:
@@ -56,10 +61,28 @@ def _by_products(points: Floats, queries: Floats, count: int) -> tuple[Labels, F
             block = slice(begin, begin + CANDIDATES)
             _shortlist(A[own] @ B[block].T, halves[block], begin, shortlist, scores)
         bounds = 2 * unit**2 * (scores + query_halves[own, None])
-        _measure(points, queries[own], order[shortlist], bounds, rows[own], distances[own])
+        _measure(points, queries, query_order[own], order[shortlist], bounds, rows, distances)
 
     in_parallel(search, range(0, len(queries), QUERIES), len(queries) * points.size / 8)
     return rows, distances
+
+
+@compiled
+def _reach(X: Floats, origin: Floats) -> float:
+    """The largest |X − origin|."""
+    largest = np.zeros(len(origin))
+    for j in range(len(X)):
+        for f in range(len(origin)):
+            largest[f] = max(largest[f], abs(X[j, f] - origin[f]))
+    return float(largest.max())
+
+
+@compiled
+def _rescale(X: Floats, rows: Labels, origin: Floats, scale: float, out: Singles) -> None:
+    """out = (X[rows] − origin)·scale."""
+    for i, row in enumerate(rows):
+        for f in range(len(origin)):
+            out[i, f] = (X[row, f] - origin[f]) * scale
 
 
 @compiled
@@ -81,12 +104,21 @@ def _shortlist(products: Singles, halves: Singles, begin: int, rows: Labels, sco
 
 @compiled
 def _measure(
-    points: Floats, queries: Floats, shortlist: Labels, bounds: Floats, rows: Labels, distances: Floats
+    points: Floats,
+    queries: Floats,
+    asked: Labels,
+    shortlist: Labels,
+    bounds: Floats,
+    rows: Labels,
+    distances: Floats,
 ) -> None:
-    """Measure the shortlist until its lower ``bounds`` rule the rest out. If they never do, measure all."""
-    for i in range(len(queries)):
-        for rank, j in enumerate(shortlist[i]):
-            if bounds[i, rank] > distances[i, -1]:
+    """Measure the shortlists of the queries ``asked`` until their lower ``bounds`` rule the rest out.
+
+    If they never do, measure all points.
+    """
+    for place, i in enumerate(asked):
+        for rank, j in enumerate(shortlist[place]):
+            if bounds[place, rank] > distances[i, -1]:
                 break
             _insert(rows, distances, i, j, squared_distance(queries, i, points, j))
         else:

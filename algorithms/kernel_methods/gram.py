@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,10 @@ import numpy as np
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.radius import probes, radius_among
 from algorithms.core.sharing import shared
-from algorithms.core.threads import PIECE_OF_WORK, matmul, over_rows
-from algorithms.kernel_methods.small_matrices import fill_inner_products
+from algorithms.core.threads import PIECE_OF_WORK, matmul
+from algorithms.kernel_methods.small_matrices import FEW_ROWS, inner_products
 from algorithms.kernels import Custom, Kernel, Linear, as_kernel
 
-FEW_ROWS = 30  # up to here BLAS, which repacks K for each product, takes 1.5 to 5 times as long as a loop
 LANDMARKS_PER_RANK = 4
 BLOCK_VALUES = 2**19  # kernel values computed at a time for a factor or for new points
 
@@ -73,14 +72,7 @@ class Matrix:
     def times(self, rows: Floats) -> Floats:
         """rows · K."""
         K = self.values
-        if len(rows) > FEW_ROWS:
-            return matmul(rows, K)
-        out, work = np.empty(rows.shape), len(rows) * K.size / 4
-        if work < PIECE_OF_WORK:  # solvers call this thousands of times on small samples
-            fill_inner_products(rows, K, out, 0, len(K))
-        else:
-            over_rows(partial(fill_inner_products, rows, K, out), len(K), work)
-        return out
+        return matmul(rows, K) if len(rows) > FEW_ROWS else inner_products(rows, K)  # K is symmetric
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,27 @@
-"""Linear algebra for compiled code, on matrices with a row per cluster: too few to repay a call to BLAS."""
+"""Linear algebra on matrices with a row per cluster: too few to repay a call to BLAS."""
+
+from functools import partial
+
+import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
 from algorithms.core.products import combine
+from algorithms.core.threads import PIECE_OF_WORK, matmul, over_rows
+
+FEW_ROWS = 30  # up to here BLAS, which repacks B for each product, takes 1.5 to 5 times as long as a loop
+
+
+def inner_products(A: Floats, B: Floats) -> Floats:
+    """ABᵀ, on all cores."""
+    if len(A) > FEW_ROWS:
+        return matmul(A, B.T)
+    out, work = np.empty((len(A), len(B))), len(A) * B.size / 4
+    if work < PIECE_OF_WORK:  # solvers call this thousands of times on small samples
+        fill_inner_products(A, B, out, 0, len(B))
+    else:
+        over_rows(partial(fill_inner_products, A, B, out), len(B), work)
+    return out
 
 
 @compiled
