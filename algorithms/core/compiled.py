@@ -38,7 +38,11 @@ def compiled(function: Function, /) -> Function: ...
 @overload
 def compiled(**options: Any) -> Callable[[Function], Function]: ...
 def compiled(function: Any = None, /, **options: Any) -> Any:
-    """Compile on first call, like ``numba.njit``, whose options it takes."""
+    """Compile on first call, like ``numba.njit``, whose options it takes.
+
+    A callee is optimised once by itself and again within each caller. So a function with a single compiled
+    caller compiles sooner with ``inline="always"``.
+    """
 
     def decorate(function: Function) -> Function:
         dispatcher = numba.njit(**_OPTIONS | options)(function)

@@ -83,7 +83,7 @@ def squared_distances(X: Floats, Y: Floats) -> Floats:
     n, n_features = Y.shape
     distances, block = np.empty((len(X), n)), new_block(n, n_features)
     width = block.shape[1]
-    rows, four = np.arange(n), np.empty((4, width))
+    rows, four = _all_rows(n), np.empty((4, width))
     for begin in range(0, n, width):
         size = fill_block(block, Y, rows[begin:])
         for i in range(0, len(X), 4):
@@ -97,6 +97,15 @@ def squared_distances(X: Floats, Y: Floats) -> Floats:
                 for j in range(size):
                     distances[i + r, np.uint64(begin + j)] = four[r, j]
     return distances
+
+
+@compiled(inline="always")
+def _all_rows(n: int) -> Labels:
+    """``np.arange(n)``, which is slow to compile."""
+    rows = np.empty(n, np.int64)
+    for j in range(n):
+        rows[j] = j
+    return rows
 
 
 @compiled(inline="always")
@@ -175,7 +184,7 @@ def _fill_nearest(X: Floats, centers: Floats, labels: Labels, least: Floats, sec
     n = len(X)
     block = new_block(n, X.shape[1])
     width = block.shape[1]
-    rows, found, two = np.arange(n), np.empty(width, np.int64), np.empty((2, width))
+    rows, found, two = _all_rows(n), np.empty(width, np.int64), np.empty((2, width))
     for begin in range(0, n, width):
         size = fill_block(block, X, rows[begin:])
         for r in range(0, size, TILE):
