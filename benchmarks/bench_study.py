@@ -3,8 +3,9 @@
 `sweep run kernel_robustness` starts its workers, draws samples and starts, fits, stores and draws its
 figures. The script (`benchmarks/peers/study_script.py`) is handed the same samples and starts, and only
 fits: ten starts each, and SymNMF by the multiplicative update, to a change in H of 1e-5 or 1,000
-iterations. Ours is the faster of two runs. Memory is the peak proportional set size of the process tree, in
-a run of its own. Compile time is what an empty cache adds to a run.
+iterations. Our fits also challenge their best start, and under the linear kernel our kernel k-means draws its
+own starts by k-means++. Ours is the faster of two runs. Memory is the peak proportional set size of the
+process tree, in a run of its own. Compile time is what an empty cache adds to a run.
 """
 
 import itertools
@@ -76,7 +77,7 @@ def rows(config="kernel_robustness"):
         theirs = wall_seconds(sys.executable, "-m", script, folder / "jobs", folder / "results.npy")
         results = np.load(folder / "results.npy")
 
-        yield Ratio(f"the study, {results[..., 0].size:,} fits", "NumPy + joblib", warm, theirs, 20)
+        yield Ratio(f"the study, {results[..., 0].size:,} fits", "NumPy + joblib", warm, theirs, 40)
         yield Bound("peak memory of all processes", max(peaks) / 1e9, "GB", 1.5)
         yield Bound("compiling, on the first run ever", first - warm, "s", 30)
         for column, name in enumerate(ALGORITHMS):
