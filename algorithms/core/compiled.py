@@ -17,8 +17,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from llvmlite.binding import Linkage
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 
@@ -45,7 +47,7 @@ def compiled(function: Any = None, /, **options: Any) -> Any:
     """
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(**_OPTIONS | options)(function)
+        dispatcher = numba.njit(pipeline_class=_SelfContained, **_OPTIONS | options)(function)
         dispatcher._cache = _DiskCache(function)
         return cast(Function, dispatcher)
 
@@ -70,6 +72,36 @@ def _source_digest(module_name: str) -> str:
             if origin != module_name and not origin.startswith("numba."):
                 digest.update(_source_digest(origin).encode())
     return digest.hexdigest()
+
+
+class _SelfContained(Compiler):  # type: ignore[misc]
+    """Compiles a function that always calls its own copies of its callees.
+
+    Each caller holds a copy, optimised anew, whose sums may round differently. numba lets the copy that a
+    process met first serve all callers, so a first run would differ from later ones in its last bits.
+    """
+
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code in which the callees are private. Callers still get them as shared, to merge repeats."""
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        functions = self._final_module.functions
+        self._callees = [each.name for each in functions if each.linkage == Linkage.linkonce_odr]
+        for name in self._callees:
+            self._final_module.get_function(name).linkage = Linkage.internal
+
+    def _get_module_for_linking(self) -> Any:
+        module = super()._get_module_for_linking()
+        for name in self._callees:
+            module.get_function(name).linkage = Linkage.linkonce_odr
+        return module
 
 
 class _DiskCache(NullCache):  # type: ignore[misc]

@@ -132,17 +132,16 @@ def _greedy(X: Floats, n_clusters: int, draws: Floats, caps: Floats) -> Labels:
     Steps beyond the first ``n_clusters`` challenge the centres in turn.
     """
     columns, nearest, work = transposed(X), np.empty(len(X)), np.empty((3, len(X)))
-    chosen = np.empty((len(draws), n_clusters), np.int64)
+    chosen = np.full((len(draws), n_clusters), -1, np.int64)
     for start in range(len(draws)):
         rows, turn = chosen[start], start % len(caps)
         rows[0] = _most_central(X, columns, draws[start, 0], nearest)
         for step in range(1, draws.shape[1]):
             i = step % n_clusters
             cap = _cap(nearest, caps[turn, 0], caps[turn, 1])
-            holder = rows[i] if step >= n_clusters else -1
-            if holder >= 0:
+            if rows[i] >= 0:
                 _withdraw(X, columns, rows, i, nearest, work[0])
-            rows[i] = _choose(X, columns, holder, nearest, cap, draws[start, step], work)
+            rows[i] = _choose(X, columns, rows[i], nearest, cap, draws[start, step], work)
     return chosen
 
 
@@ -160,7 +159,7 @@ def _most_central(X: Floats, columns: Floats, draws: Floats, distances: Floats) 
     return chosen
 
 
-@compiled(inline="always")
+@compiled
 def _cap(nearest: Floats, quantile: float, multiple: float) -> float:
     if multiple == 0:
         return VANISHING
@@ -168,7 +167,7 @@ def _cap(nearest: Floats, quantile: float, multiple: float) -> float:
     return multiple * typical if typical > 0 else np.inf
 
 
-@compiled(inline="always")
+@compiled
 def _withdraw(X: Floats, columns: Floats, rows: Labels, i: int, nearest: Floats, own: Floats) -> None:
     """Make ``nearest`` what it would be without centre i."""
     distances_to(columns, X[rows[i]], own)
@@ -180,7 +179,7 @@ def _withdraw(X: Floats, columns: Floats, rows: Labels, i: int, nearest: Floats,
                     nearest[j] = min(nearest[j], squared_distance(X, j, X, rows[other]))
 
 
-@compiled(inline="always")
+@compiled
 def _choose(
     X: Floats, columns: Floats, holder: int, nearest: Floats, cap: float, draws: Floats, work: Floats
 ) -> int:
