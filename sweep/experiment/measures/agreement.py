@@ -47,9 +47,10 @@ def rand_and_jaccard(table: Floats) -> tuple[float, Floats]:
         same_class += class_sizes[i] * (class_sizes[i] - 1)
     for j in range(n_columns):
         same_cluster += cluster_sizes[j] * (cluster_sizes[j] - 1)
-    if n_points == 0:
-        return math.nan, np.full(n_rows - 1, math.nan)
     jaccard = np.zeros(n_rows - 1)
+    if n_points == 0:
+        jaccard[:] = math.nan
+        return math.nan, jaccard
     for i in range(1, n_rows):
         for j in range(1, n_columns):
             if table[i, j]:
@@ -85,6 +86,8 @@ def error_rates(table: Floats, has_classes: bool) -> tuple[float, float, float]:
         matches, right = best_matches(costs), np.zeros(n_found)
         for i in range(n_classes):  # of the classes that share a cluster, the largest owns it
             right[matches[i]] = max(right[matches[i]], table[i + 1, matches[i] + 1])
-        n_right = table[-1, 0] + right.sum()
+        n_right = table[-1, 0]
+        for count in right:
+            n_right += count
     n_points = n_clean + n_outliers
     return (n_points - n_right) / n_points, table[-1, 0] / n_outliers, false_alarms / n_clean

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import assign_nearest, squared_distances, transposed
+from algorithms.core.distances import assign_nearest, nearest_centers, squared_distances, transposed
 from algorithms.core.fit import Fit, Floats, Labels, RegressionFit
 from sweep.experiment.criterion import LEAST_ARI, LEAST_JACCARD
 from sweep.experiment.data.contamination import rms_radius
@@ -39,7 +39,7 @@ class Truth:
 
     @cached_property
     def classes(self) -> Labels:
-        return _nearest(self.clean.X, self.parameters) if self.labels is None else self.labels
+        return nearest_centers(self.clean.X, self.parameters)[0] if self.labels is None else self.labels
 
     @cached_property
     def radius(self) -> float:
@@ -79,7 +79,7 @@ class Truth:
             return True
         members = self.labels >= 0
         X, labels = clean.X[members], self.labels[members]
-        table = contingency(labels, count, _nearest(X, self.parameters), count)
+        table = contingency(labels, count, nearest_centers(X, self.parameters)[0], count)
         ari, jaccard = rand_and_jaccard(table)
         has_points = table[1:-1].any(axis=1)
         if not (ari < LEAST_ARI or (jaccard[has_points] <= LEAST_JACCARD).any()):
@@ -164,17 +164,12 @@ class Comparison:
     def _match(self) -> tuple[Labels, float]:
         shapes, outlines = self.fit.shapes, self.truth.clean.outlines
         if shapes is None or outlines is None:
-            self._matching = _match_centers(self.truth.parameters, self.fit.centers)
+            self._matching = match_and_total(squared_distances(self.truth.parameters, self.fit.centers))
         else:
             # From each true outline to the fitted shape, whatever the sign or scale of its parameters.
             costs = np.array([shapes.squared_distances(line).mean(axis=0) for line in outlines])
             self._matching = match_and_total(costs)
         return self._matching
-
-
-@compiled
-def _match_centers(true: Floats, found: Floats) -> tuple[Labels, float]:
-    return match_and_total(squared_distances(true, found))
 
 
 @compiled

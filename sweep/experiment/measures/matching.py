@@ -15,11 +15,12 @@ def best_matches(costs: Floats) -> Labels:
     n_rows, n_columns = costs.shape
     # The columns that are lacking cost nothing, and column ``size`` starts each path.
     size = max(n_rows, n_columns)
-    owner, previous = np.full(size + 1, -1), np.full(size + 1, -1)
-    row_price, price = np.zeros(n_rows), np.zeros(size + 1)
+    owner, previous, reached = np.full(size + 1, -1), np.full(size + 1, -1), np.full(size + 1, 0)
+    row_price, price, slack = np.zeros(n_rows), np.zeros(size + 1), np.zeros(size + 1)
     for row in range(n_rows):
         column, owner[size] = size, row
-        slack, reached = np.full(size + 1, np.inf), np.full(size + 1, 0)
+        for j in range(size + 1):
+            slack[j], reached[j] = np.inf, 0
         while owner[column] >= 0:
             reached[column], i, nearest = 1, owner[column], -1
             for j in range(size):
@@ -53,10 +54,10 @@ def best_matches(costs: Floats) -> Labels:
 def match_and_total(costs: Floats) -> tuple[Labels, float]:
     """``best_matches`` and their total cost, to which each column left over adds its least cost."""
     matches, total = best_matches(costs), 0.0
-    is_matched = np.zeros(costs.shape[1], np.bool_)
+    is_matched = np.full(costs.shape[1], 0)
     for i in range(len(costs)):
         total += costs[i, matches[i]]
-        is_matched[matches[i]] = True
+        is_matched[matches[i]] = 1
     for j in range(costs.shape[1]):
         if not is_matched[j]:
             least = np.inf

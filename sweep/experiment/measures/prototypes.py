@@ -3,7 +3,7 @@
 import numpy as np
 
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import cluster_means, squared_distance
+from algorithms.core.distances import cluster_means, squared_distance, squared_distances
 from algorithms.core.fit import Floats, Labels
 from sweep.experiment.measures.comparison import Comparison
 
@@ -15,8 +15,11 @@ def count_centers(comparison: Comparison) -> int:
     fit = comparison.fit
     if fit.shapes is not None:
         return len(fit.centers)
-    X = comparison.truth.clean.X
-    return _count_distinct(fit.centers, X, comparison.dataset_labels, comparison.truth.radius)
+    X, labels, radius = comparison.truth.clean.X, comparison.dataset_labels, comparison.truth.radius
+    are_close = squared_distances(fit.centers, fit.centers) <= (CLOSE * radius) ** 2
+    if np.count_nonzero(are_close) == len(fit.centers):
+        return len(fit.centers)  # as in most fits, which then need not wait for the rest to compile
+    return _count_distinct(fit.centers, X, labels, radius)
 
 
 @compiled
