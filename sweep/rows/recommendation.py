@@ -13,7 +13,6 @@ from sweep.analysis.ranking import best_positions
 from sweep.analysis.selection import select
 from sweep.analysis.standings import rank_methods
 from sweep.errors import SweepError
-from sweep.rows import structure
 from sweep.rows.stored import stored_labels, stored_rows, tables_in
 
 Case = dict[str, Any]  # the dataset, and a value on each other axis that the ranking keeps apart
@@ -79,6 +78,8 @@ def counts_tried(ranked: xr.Dataset) -> list[Any]:
 
 def count_clusters(methods: Methods, ranked: xr.Dataset, case: Case) -> ClusterCount:
     """The most clusters at which the first-placed method leaves a clear gap between every two of them."""
+    from sweep.rows import structure  # slow to import, and only a run on a table needs it
+
     rows = stored_rows(methods, case)
     if rows is None:
         return ClusterCount()
@@ -100,7 +101,9 @@ def count_clusters(methods: Methods, ranked: xr.Dataset, case: Case) -> ClusterC
 
 
 def _recommendation(depths: dict[Any, float]) -> ClusterCount:
-    apart = [count for count, depth in depths.items() if depth >= structure.DEEP]
+    from sweep.rows.structure import DEEP
+
+    apart = [count for count, depth in depths.items() if depth >= DEEP]
     if not apart:
         count = max(depths, key=depths.__getitem__)
         sentence = (
