@@ -119,9 +119,9 @@ class _DiskCache(NullCache):  # type: ignore[misc]
         target_context.refresh()
         try:
             payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+            return CompileResult._rebuild(target_context, *payload)
+        except (OSError, EOFError, ImportError, pickle.UnpicklingError):
             return None
-        return CompileResult._rebuild(target_context, *payload)
 
     def save_overload(self, sig: object, result: Any) -> None:
         if result.library.has_dynamic_globals:  # holds addresses that are valid in this process only
