@@ -86,19 +86,22 @@ FAMILIES = {
     ),
     "svd_kmeans": Family(
         {"scikit-learn": lambda X, k: scikit_kmeans(PCA(min(k, X.shape[1])).fit_transform(X), k)},
-        [(200, 2, 3), (200, 3000, 3), (3000, 300, 100), (9000, 600, 10), (1_000_000, 8, 3)],
+        [(200, 2, 3), (200, 3000, 3), (3000, 300, 100), (9000, 600, 10), (1_000_000, 8, 3), (2000, 300, 256)],
     ),
     "fuzzy_cmeans": Family(
         {
             "scikit-fuzzy": lambda X, k: skfuzzy.cmeans(X.T, k, our_exponent(X), error=0.005, maxiter=1000),
             "fuzzy-c-means": lambda X, k: fcmeans.FCM(n_clusters=k, m=our_exponent(X)).fit(X),
         },
-        [(200, 2, 3), (200, 3000, 3), (1000, 8, 100), (2000, 200, 10), (5000, 16, 10), (200_000, 2, 3)],
+        [
+            *[(200, 2, 3), (200, 3000, 3), (1000, 8, 100), (2000, 200, 10), (5000, 16, 10)],
+            *[(200_000, 2, 3), (1000, 16, 256)],
+        ],
         peer_runs=N_STARTS,
     ),
     "nmf": Family(
         {"scikit-learn": lambda X, k: NMF(k, init="random").fit(X)},
-        [(200, 4, 3), (200, 3000, 3), (1000, 100, 50), (5000, 500, 10), (100_000, 8, 3)],
+        [(200, 4, 3), (200, 3000, 3), (1000, 100, 50), (5000, 500, 10), (100_000, 8, 3), (1_000_000, 4, 2)],
         non_negative,
         N_STARTS,
     ),
@@ -114,7 +117,7 @@ FAMILIES = {
     ),
     "spectral_clustering": Family(
         {f"scikit-learn ({name})": partial(scikit_spectral, solver=name) for name in ("arpack", "lobpcg")},
-        [(200, 2, 3), (200, 3000, 3), (2000, 16, 100), (3000, 300, 10), (20_000, 2, 3)],
+        [(200, 2, 3), (200, 3000, 3), (2000, 16, 100), (3000, 300, 10), (20_000, 2, 3), (1500, 16, 256)],
     ),
     "t_mixture": Family(
         {"studenttmixture": student_mixture},
@@ -126,7 +129,7 @@ FAMILIES = {
     ),
     "m_regression": Family(
         {"statsmodels": lambda X, y: RLM(y, np.column_stack([np.ones(len(y)), X])).fit()},
-        [(200, 2, 0), (2000, 300, 0), (20_000, 50, 0), (200_000, 2, 0)],
+        [(200, 2, 0), (2000, 300, 0), (20_000, 50, 0), (1_000_000, 2, 0)],
         regression,
         options={},
     ),
