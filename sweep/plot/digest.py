@@ -65,7 +65,7 @@ def write_figures(cubes: Cubes, folder: str | os.PathLike[str], by: str | None =
         return []
     # From each row, the first kind that can be drawn.
     if "worst_outliers" in kinds or any(map(is_searched, methods.values())):
-        rows = [["maximum_bias"], ["side_by_side"], ["worst_outliers", "sample"]]
+        rows = [["maximum_bias"], ["ranks"], ["side_by_side"], ["worst_outliers", "sample"]]
     elif by_bias(methods, by):
         rows = [["bias", "tuned"], ["ranks"], ["boxes"], ["distance"], ["heatmap"], ["sample"]]
     else:
