@@ -6,7 +6,7 @@ for each panel. Axes that a figure does not plot become panels, or are fixed at 
 
 from sweep.plot.attacks import worst_outliers
 from sweep.plot.boxes import box_plots
-from sweep.plot.breaking import breakdown_points
+from sweep.plot.breakdowns import breakdown_points
 from sweep.plot.curves import bias_curves, distance_curves, mean_curves, sensitivity_curves, tuned_curves
 from sweep.plot.digest import main_kind, overview, write_figures
 from sweep.plot.gallery import KINDS, draw

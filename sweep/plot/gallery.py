@@ -6,12 +6,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from sweep.analysis.cubes import Cubes
+from sweep.analysis.cubes import Cubes, free_name
 from sweep.analysis.selection import select
 from sweep.errors import SweepError, suggestion
 from sweep.plot.attacks import worst_outliers
 from sweep.plot.boxes import box_plots
-from sweep.plot.breaking import breakdown_points
+from sweep.plot.breakdowns import breakdown_points
 from sweep.plot.curves import bias_curves, distance_curves, mean_curves, sensitivity_curves, tuned_curves
 from sweep.plot.heat import heatmap
 from sweep.plot.maximum import maximum_bias_curves
@@ -50,8 +50,11 @@ def draw(
     """
     if kind not in KINDS:
         raise SweepError(f"There is no kind of figure {kind!r}. {suggestion(kind, KINDS)}")
-    methods, typed = methods_of(cubes), dict(selection or {})
+    methods = methods_of(cubes)
+    typed = {free_name(axis): values for axis, values in (selection or {}).items()}
     options = {name: value for name, value in options.items() if value is not None}
+    if "x" in options:
+        options["x"] = free_name(options["x"])
     takes = signature(KINDS[kind]).parameters
     if unknown := sorted(options.keys() - takes.keys()):
         able = [name for name, function in KINDS.items() if unknown[0] in signature(function).parameters]

@@ -21,6 +21,7 @@ from sweep.analysis.cubes import (
     is_function,
     sample_axes,
     setting_axes,
+    with_free_axis_names,
     with_k_as_case,
 )
 from sweep.errors import SweepError
@@ -69,7 +70,7 @@ def methods_of(cubes: Cubes) -> Methods:
     for label, stored in found.items():
         if "status" not in stored:
             raise SweepError("Figures are drawn from cubes, as in sweep.load(store), not from an analysis.")
-        cube = with_k_as_case(stored)
+        cube = with_free_axis_names(with_k_as_case(stored))
         axes = [*sample_axes(cube), *setting_axes(cube)]
         if empty := [axis for axis in axes if not cube.sizes[axis]]:
             raise SweepError(f"The selection holds no value of {empty[0]!r}.")
