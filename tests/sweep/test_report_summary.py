@@ -227,6 +227,8 @@ def test_a_plain_function_has_tables_that_say_nothing_of_outliers(tmp_path):
     cubes = sweep.run(config, tmp_path / "plain.zarr", workers=1, progress=False)
     curve = sweep.bias_curve(cubes["shifted"], "draw")
     assert curve["mean"].sel(mean_=2, low_=10) == pytest.approx(12, abs=0.1)
+    (panel,) = sweep.plot.draw(cubes, "curves", {"low": ["10"]}, x="mean").axes
+    assert panel.get_xlabel() == "mean_" and panel.lines[0].get_ydata() == pytest.approx([11, 12], abs=0.1)
     result = summary(cubes, "draw")
     assert [round(float(text.split()[0])) for text in result.table["draw"]] == [1, 2, 11, 12]
     for name in ("cells.csv", "table.md", "table.tex"):
