@@ -29,6 +29,7 @@ def has_code(page):
 
 
 @pytest.mark.parametrize("page", list(filter(has_code, PAGES)), ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_code_of_a_page_runs(page, cli):
     plt.switch_backend("agg")
     if "runs/quickstart.zarr" in page.read_text(encoding="utf-8"):

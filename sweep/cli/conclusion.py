@@ -56,15 +56,20 @@ def _conclude(store: Folder, places: Places, by: str | None, folder: Path) -> di
     """The words, table and figures for what the config asks for."""
     from sweep.loading import load
     from sweep.plot import write_figures
-    from sweep.report.found import apply_commands
     from sweep.report.preloading import preloaded
     from sweep.report.rankings import at_recommended_count
     from sweep.report.summary import summary
+    from sweep.rows.stored import tables_in
 
     stored = load(store.location)
     whole = preloaded({name: stored[name].to_dataset() for name in places})
     cubes = {name: whole[name].isel(own) for name, own in places.items()}
     result = summary(cubes, by, whole)
+    commands: list[str] = []
+    if tables_in(cubes):  # only then are the readers and writers of tables worth importing
+        from sweep.report.found import apply_commands
+
+        commands = apply_commands(cubes, result.counts, str(store))
     folder.mkdir(parents=True, exist_ok=True)
     return {
         "sentences": result.sentences,
@@ -72,5 +77,5 @@ def _conclude(store: Folder, places: Places, by: str | None, folder: Path) -> di
         "rows": result.table.to_numpy().tolist(),
         "notes": result.notes,
         "figures": list(map(str, write_figures(at_recommended_count(cubes, result.counts), folder, by))),
-        "commands": apply_commands(cubes, result.counts, str(store)),
+        "commands": commands,
     }

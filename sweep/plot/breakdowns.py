@@ -45,8 +45,25 @@ def breakdown_points(
 ) -> Figure:
     """The ε at which each method and setting breaks down, as ``sweep.breakdown`` finds it.
 
-    With ``tuned``, and by default where the rows would be too many, each method is at its best setting,
-    by the store's score or ``by``.
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    tolerance : float, optional
+        The bias that counts as broken. By default it is the cube's `bias_limit`.
+    tuned : bool, optional
+        Whether each method is at its best setting. By default it is where the rows would be too many.
+    by : str, optional
+        The score that chooses the settings, in place of the store's.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> breakdown_points(cubes, tolerance=0.5)  # doctest: +SKIP
     """
     if tolerance is None and any(map(is_searched, experiments(cubes).values())):
         return breakdown_side_by_side(cubes, by=by, ax=ax, max_panels=max_panels)

@@ -98,7 +98,25 @@ def bias_curves(
 ) -> Figure:
     """Mean bias against ε, for every method and setting.
 
-    It is `mean_curves` with the bias as the default ``variable``, where the cubes have one.
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    variable : str or list of str, optional
+        On y, with a panel for each.
+    x : str, optional
+        The axis on x. By default it is ε.
+    log : bool, optional
+        Whether y is logarithmic. By default it is where the means span a wide range.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> bias_curves(cubes.sel(dataset="iris"))  # doctest: +SKIP
     """
     methods = methods_of(cubes)
     if not are_functions(methods):
@@ -107,7 +125,22 @@ def bias_curves(
 
 
 def distance_curves(cubes: Cubes, *, ax: Ax = None, max_panels: int = MAX_PANELS) -> Figure:
-    """Mean bias against the outliers' distance, on log axes: a slope of 1 is unbounded, and 0 bounded."""
+    """Mean bias against the outliers' distance, on log axes: a slope of 1 is unbounded, and 0 bounded.
+
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> distance_curves(cubes.sel(epsilon=0.1))  # doctest: +SKIP
+    """
     methods = {
         label: cube.drop_sel(epsilon=0, errors="ignore") if "epsilon" in cube.dims else cube
         for label, cube in placed_by_distance(cubes).items()
@@ -118,7 +151,24 @@ def distance_curves(cubes: Cubes, *, ax: Ax = None, max_panels: int = MAX_PANELS
 def sensitivity_curves(
     cubes: Cubes, epsilon: float | None = None, *, ax: Ax = None, max_panels: int = MAX_PANELS
 ) -> Figure:
-    """The pull of one outlier against its distance, at ``epsilon`` or else the smallest above 0."""
+    """The pull of one outlier against its distance, at ``epsilon`` or else the smallest above 0.
+
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    epsilon : float, optional
+        By default the smallest above 0.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> sensitivity_curves(cubes)  # doctest: +SKIP
+    """
     analyse, plotted = partial(sensitivity_curve, epsilon=epsilon), ["distance", "epsilon"]
     methods = placed_by_distance(cubes)
     return every_setting(methods, analyse, "distance", plotted, None, ax, room(ax, max_panels))
@@ -136,7 +186,27 @@ def tuned_curves(
 ) -> Figure:
     """The score against ε for all methods together, each at the setting that the ranking chooses.
 
-    The parameters are those of `mean_curves`. ``by`` chooses the settings, whatever ``variable`` is on y.
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    variable : str or list of str, optional
+        On y, with a panel for each.
+    x : str, optional
+        The axis on x. By default it is ε.
+    by : str, optional
+        The score that chooses the settings, in place of the store's.
+    log : bool, optional
+        Whether y is logarithmic. By default it is where the means span a wide range.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> tuned_curves(cubes, "bias", by="ari")  # doctest: +SKIP
     """
     whole = experiments(cubes)
     methods, variables, x = chosen(whole, variable, x, by)
@@ -168,7 +238,9 @@ def placed_by_distance(cubes: Cubes) -> Methods:
     )
     masks = {label: applies(cube, "distance") for label, cube in methods.items()}
     return {
-        label: methods[label].isel({dim: mask.any(set(mask.dims) - {dim}).values for dim in mask.dims})
+        label: methods[label].isel(  # ε = 0 has no outliers to place, but a curve may start from it
+            {dim: mask.any(set(mask.dims) - {dim}).values for dim in mask.dims if dim != "epsilon"}
+        )
         for label, mask in masks.items()
     }
 

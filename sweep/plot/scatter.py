@@ -107,7 +107,23 @@ def fitted_clusters(
 ) -> Figure:
     """Repeat 0 of the data, coloured by fitted cluster with noise marked, in a panel for each method.
 
-    The parameters are those of `sample`.
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    features : sequence of str or int, optional
+        The two columns to plot.
+    by : str, optional
+        The score that chooses the settings, in place of the store's.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fitted_clusters(cubes.sel(epsilon=0.3))  # doctest: +SKIP
     """
     methods = having(experiments(cubes), lambda cube: "fitted_label" in cube, "stored labels of a clustering")
     return draw_samples(methods, True, features, by, ax, max_panels)

@@ -182,7 +182,19 @@ def space_for(text: Text) -> tuple[float, float]:
 
 
 def save(figure: Figure, target: str | os.PathLike[str] | IO[bytes], format: str | None = None) -> None:
-    """Write PNG, PDF or SVG. The format defaults to a path's suffix, and to PNG for a buffer."""
+    """Write a figure as PNG, PDF or SVG.
+
+    Parameters
+    ----------
+    figure : Figure
+    target : path or binary buffer
+    format : str, optional
+        "png", "pdf" or "svg". By default it is a path's suffix, and PNG for a buffer.
+
+    Examples
+    --------
+    >>> save(bias_curves(cubes), "bias.pdf")  # doctest: +SKIP
+    """
     path = Path(target) if isinstance(target, str | os.PathLike) else None
     format = (format or (path.suffix[1:] if path else "png")).lower()
     if format not in FORMATS:

@@ -27,7 +27,24 @@ def loss_curves(
     ax: Ax = None,
     max_panels: int = MAX_PANELS,
 ) -> Figure:
-    """ρ, ψ and w of the named ``losses``, else of the built-in ones that ``cubes`` sweep, else of all."""
+    """ρ, ψ and w of the named ``losses``, else of the built-in ones that ``cubes`` sweep, else of all.
+
+    Parameters
+    ----------
+    cubes : DataTree, Dataset or dict of Dataset
+    losses : dict, optional
+        By label, a built-in's name or a function ``rho(e)``.
+    ax : Axes or sequence of Axes, optional
+    max_panels : int
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> loss_curves(losses={"Huber": "huber"})  # doctest: +SKIP
+    """
     from algorithms.losses import as_loss  # it loads numba, which no other figure needs
 
     if room(ax, max_panels) < len(CURVES):

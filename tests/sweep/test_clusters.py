@@ -18,6 +18,8 @@ from sweep.engine.run import queues
 from tests.sweep import servers
 from tests.sweep.sweeps import assert_same_results, command, config, count_done, start, wait_until
 
+pytestmark = pytest.mark.slow
+
 METHOD = """
 import os, time
 from helpers import pick

@@ -44,6 +44,7 @@ FAULTS = {
 
 
 @needs_signals
+@pytest.mark.slow
 def test_each_kind_of_failure_marks_only_its_cell_and_can_be_retried(here):
     modes = [*FAULTS, *(f"{mode} is followed by fine" for mode in FAULTS), "unlucky"]
     (here / "fragile.py").write_text(FRAGILE)

@@ -13,6 +13,8 @@ import pytest
 import sweep
 from tests.sweep.sweeps import SWEEP
 
+pytestmark = pytest.mark.slow
+
 
 def write_config(folder, source, grid="", use="m.py:f"):
     (folder / "m.py").write_text(source)

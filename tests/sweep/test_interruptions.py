@@ -19,6 +19,8 @@ from tests.sweep.sweeps import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 SLOW = """
 import pathlib, time
 def slow(X, n_clusters, *, rng):

@@ -75,6 +75,7 @@ ROLES = {
 
 
 @pytest.mark.parametrize("file", ["algorithms.py", "sweep.py"])
+@pytest.mark.slow
 def test_every_role_from_a_file_named_like_our_packages(here, file):
     (here / file).write_text(OWN)
     (here / "helpers.py").write_text("SHRINK = 0.5")
@@ -104,6 +105,7 @@ def test_a_script_without_a_main_guard_beside_an_algorithms_file(here):
     assert ran.stdout.splitlines() == ["started", "[1, 1, 1]"], ran.stderr
 
 
+@pytest.mark.slow
 def test_a_notebook_runs_a_function_from_its_own_cell(here):
     cells = [
         "import sweep\ndef firsts(X, n_clusters, *, step): return X[::step][:n_clusters]",
@@ -155,6 +157,7 @@ def drawn(X, n_clusters):
 """
 
 
+@pytest.mark.slow
 def test_global_generators_are_seeded_and_cached_helpers_travel(here):
     (here / "drawing.py").write_text(DRAWING)
     (here / "a.toml").write_text(

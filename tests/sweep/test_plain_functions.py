@@ -114,6 +114,7 @@ def walk(*, steps, drift=0, rng):
 """
 
 
+@pytest.mark.slow
 def test_a_function_that_is_no_clustering_goes_through_a_kill_and_a_growth(here):
     (here / "walks.py").write_text(WALK)
     tables = '[algorithm.walk]\nuse = "walks.py:walk"\n[grid]\nalgorithm = "walk"\n'

@@ -125,6 +125,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 def test_a_run_carries_format_1_forward_and_a_kill_at_any_write_loses_nothing(run_here, monkeypatch):
     unpacked("format-1-project")
     config = "project/study.toml"

@@ -15,6 +15,8 @@ from sweep.report import page
 from tests.sweep import synthetic
 from tests.sweep.servers import lacking
 
+pytestmark = pytest.mark.slow
+
 WIDTHS = (1280, 375)
 # Frames give exact widths, which a headless window does not below 500 pixels.
 HARNESS = """<body>%s<script>

@@ -113,6 +113,7 @@ def test_status_and_run_name_a_chunk_that_has_gone_missing(cli, here):
     assert_same_results(sweep.load("runs/quickstart.zarr"), whole)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_gives_a_clear_error_and_a_store_that_resumes(run_here, monkeypatch):
     small, large = config(epsilon=[0.1]), config(epsilon=[0, 0.1])
     expected = run_here(large, "expected.zarr")

@@ -15,6 +15,8 @@ from sweep.engine.store.locking import locked
 from tests.sweep import servers
 from tests.sweep.sweeps import assert_same_results, config
 
+pytestmark = pytest.mark.slow
+
 
 def scaled_by(factor, x=(1, 2)):
     def times(*, x):

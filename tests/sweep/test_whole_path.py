@@ -15,6 +15,8 @@ from sweep.engine.store.folders import LocalFolder
 from sweep.shell import quoted
 from tests.sweep.sweeps import SWEEP, command, is_gone, start, wait_until
 
+pytestmark = pytest.mark.slow
+
 CRASHING = """
 import faulthandler, time
 def fragile(X, n_clusters, *, mode):

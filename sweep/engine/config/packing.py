@@ -86,7 +86,7 @@ class UsersModules:
         sys.meta_path.insert(0, self)
         try:
             for function in self.functions:
-                if (home := function.__globals__.get("__name__")) in self.sources:
+                if (home := function.__globals__.get("__name__", "")) in self.sources:
                     _serve_lookups(function, home)
             yield
         finally:
