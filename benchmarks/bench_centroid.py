@@ -75,7 +75,7 @@ def rows():
     yield compare("k-means, 20,000 × 32, 256 clusters, 1 start", ours, peers, 2)
     for n, n_features, n_clusters in ((200, 4, 3), (50_000, 16, 10)):
         X = sample(n, n_features, n_clusters, epsilon=0.2)
-        for name in ("spatial_medians", "trimmed_kmeans", "maximal_density", "mcd_clustering"):
+        for name in ("spatial_medians", "trimmed_kmeans", "maximal_density"):
             yield robust_row(name, X, n_clusters)
     for n in (201, 50_001):  # with n + p odd, both sides fit the same number of points
         yield one_cluster_mcd_row(sample(n, 4, 1, epsilon=0.2))

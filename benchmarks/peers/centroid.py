@@ -74,30 +74,3 @@ def maximal_density(X, centers, max_iter=300, tol=1e-8):
         spread = np.bincount(labels, weights * norms, len(centers)) / mass - np.vecdot(centers, centers)
         variances = np.maximum(spread / power, unit / 3)
     return centers, -density
-
-
-def mcd_clustering(X, centers, max_iter=100, tol=1e-3):
-    """Without a floor under the variances."""
-    (n, p), centers, previous = X.shape, centers.copy(), -1
-    distances, totals = squared_distances(X, np.vecdot(X, X), centers).T.copy(), []
-    while True:
-        labels, nearest = distances.argmin(axis=0), distances.min(axis=0)
-        inliers = nearest <= (1 + 24 / p) * np.partition(nearest, n // 2)[n // 2]
-        halves = (np.bincount(labels[inliers], minlength=len(centers)) * n // inliers.sum() + p + 1) // 2
-        total, support = 0.0, np.full(n, -1)
-        for i, half in enumerate(halves):
-            members = np.flatnonzero(labels == i)
-            rows = np.sort(members[np.argpartition(nearest[members], half - 1)[:half]])
-            closest, support[rows] = X[rows], i
-            centers[i] = closest.mean(axis=0)
-            closest -= centers[i]
-            factor = np.linalg.cholesky(closest.T @ closest / half)
-            total += half * 2 * np.log(factor.diagonal()).sum()
-            inverse = np.linalg.inv(factor)
-            whitened = inverse @ X.T
-            whitened -= (inverse @ centers[i])[:, None]
-            distances[i] = np.einsum("fj,fj->j", whitened, whitened)
-        if np.count_nonzero(support != previous) <= tol * n or total in totals or len(totals) + 1 == max_iter:
-            return centers, total / halves.sum()
-        totals.append(total)
-        previous = support

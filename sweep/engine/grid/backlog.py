@@ -73,8 +73,9 @@ class Backlog:
         size = min(
             batch_seconds(n_workers) * cells / seconds, 4 * cells, BATCH_BYTES * cells / max(n_bytes, 1)
         )
-        # Batches shrink towards the end, so that all workers finish together.
-        tail = max(self.left / (3 * n_workers), 0.16 * batch_seconds(n_workers) * cells / seconds)
+        # Batches shrink towards the end, so that workers finish together, as far as the driver keeps up.
+        least_seconds = max(0.08, 0.4 * DRIVER_SECONDS * n_workers)
+        tail = max(self.left / (3 * n_workers), least_seconds * cells / seconds)
         return max(1, int(min(size, tail)))
 
 
