@@ -66,7 +66,7 @@ class _Pace:
             parts.append(f"{failed:,} failed")
         if self._first is None or self._first[0] < min(16, self.total / 20):
             self._first = (finished, now)
-        elif self._first[0] < finished < self.total:
+        elif self._first[0] < finished < self.total and now > self._first[1]:  # Windows ticks every 16 ms
             rate = (finished - self._first[0]) / (now - self._first[1])
             parts.append(f"{duration((self.total - finished) / rate)} left")
         return ", ".join(parts)

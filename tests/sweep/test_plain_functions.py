@@ -173,8 +173,11 @@ def test_text_under_a_secret_name_is_noticed_when_it_replaces_the_default(run_he
     ],
 )
 def test_a_config_that_lacks_only_its_dataset_is_told_so(run_here, more, message):
+    def mine(X, n_clusters):
+        return X
+
     with pytest.raises(SweepError, match=message):
-        run_here(more | grid(lambda X, n_clusters: X, **more.get("grid", {})))
+        run_here(more | grid(mine, **more.get("grid", {})))
 
 
 LOOKUPS = """
