@@ -74,7 +74,7 @@ def run(
     >>> grid = {"dataset": "iris", "algorithm": "kmeans", "epsilon": [0, 0.1], "repeat": 10}
     >>> sweep.run({"grid": grid})["kmeans"].bias.mean("repeat")  # doctest: +SKIP
     """
-    shown = Progress(progress)
+    shown = Progress(progress, ending=["sweep.engine.store.reading", "dask.base"])
     requests = Requests(retry_failed, _names(recompute), _names(accept))
     tally = execute(read_config(config), store, WorkerChoice(client, scheduler, workers), requests, shown)
     for line in troubles(tally):

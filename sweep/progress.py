@@ -2,8 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from threading import Thread
 
 Advance = Callable[[int, int], None]  # takes the fits finished so far, and how many of them failed
 
@@ -20,9 +22,20 @@ def counted(count: int, noun: str) -> str:
 
 
 class Progress:
-    def __init__(self, shown: bool = True) -> None:
+    def __init__(self, shown: bool = True, ending: Sequence[str] = ()) -> None:
+        """``ending``: the modules that will show the results."""
+        self._importing = Thread(target=lambda: list(map(import_module, ending)), daemon=True)
         self._shown = shown
         self._told: set[str] = set()
+
+    def prepare_ending(self) -> None:
+        """Import while the workers compute. Afterwards, all cores but one would wait for it."""
+        if self._importing.ident is None:
+            self._importing.start()
+
+    def wait_until_prepared(self) -> None:
+        if self._importing.is_alive():
+            self._importing.join()
 
     def tell(self, message: str) -> None:
         """Each message once."""

@@ -11,13 +11,16 @@ from sweep.engine.store.updating import Requests
 from sweep.progress import Progress, counted, duration
 from sweep.shell import quoted
 
+# xarray imports dask.array when it first selects by label.
+ENDING = ("sweep.engine.store.reading", "sweep.plot", "sweep.report.summary", "dask.array")
+
 
 def run_and_conclude(
     config: str, store: str | None, choice: WorkerChoice, requests: Requests, by: str | None
 ) -> int:
     began = time.monotonic()
     try:
-        tally = execute(read_config(config), store, choice, requests, Progress())
+        tally = execute(read_config(config), store, choice, requests, Progress(ending=ENDING))
     except KeyboardInterrupt as interrupt:
         print(f"\nInterrupted. {_how_to_go_on(requests, interrupt)}", file=sys.stderr)
         return 130

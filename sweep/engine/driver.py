@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -67,6 +66,7 @@ def fill_store(
         if not store.read(must_exist=False).cubes:
             run.workers()  # if they are refused, no empty store is left behind
         confirm_lock = stack.enter_context(locked(store.folder))
+        stack.callback(progress.wait_until_prepared)
         try:
             for count in config.repeat_counts:
                 targets = run.fill(count, requests, confirm_lock)
@@ -108,7 +108,6 @@ class _Run:
             self._compute = self.stack.enter_context(
                 open_workers(self.choice, self.study, self.progress.tell)
             )
-            import_module("sweep.engine.store.reading")  # needed at the end, and workers are still starting
         return self._compute
 
     def fill(self, repeats: int, requests: Requests, confirm_lock: Confirm) -> list[Target]:
@@ -144,6 +143,7 @@ class _Run:
                 closing(self.workers()(study, backlog)) as outcomes,
             ):
                 for outcome in outcomes:
+                    self.progress.prepare_ending()
                     writer.add(outcome)
                     failures.note(outcome)
                     n_called += sum(study.count_calls(results.samples) for results in outcome.results)
