@@ -85,7 +85,12 @@ def maximum_bias(cubes: Cubes, over: str | Sequence[str] | None = None, *, level
     def curve(cube: xr.Dataset) -> xr.Dataset:
         if is_searched(cube):
             raise SweepError('Maximum bias needs a list of values of epsilon, not epsilon = "search".')
-        axes = contamination_axes(cube) if over is None else [over] if isinstance(over, str) else list(over)
+        if over is None:
+            axes = contamination_axes(cube)
+        elif isinstance(over, str):
+            axes = [over]
+        else:
+            axes = list(over)
         if unknown := [axis for axis in axes if axis not in sample_axes(cube)]:
             raise SweepError(f"{unknown[0]!r} is no sample axis. {suggestion(unknown[0], sample_axes(cube))}")
         cases = np.argwhere(distinct(cube, axes).values)

@@ -20,7 +20,12 @@ def show_built_ins(topic: str | None) -> None:
     if not chosen:
         raise SweepError(f"Nothing to list for {topic!r}. {suggestion(topic, topics)}")
     for name in chosen:
-        entries = list(_configs() if name == "config" else _plots() if name == "plot" else _functions(name))
+        if name == "config":
+            entries = list(_configs())
+        elif name == "plot":
+            entries = list(_plots())
+        else:
+            entries = list(_functions(name))
         indent = " " * (max(len(entry[0]) for entry in entries) + 4)
         print(name)
         for label, summary, parameters in entries:

@@ -37,7 +37,12 @@ def write_table(
     from sweep.report.exports import export
 
     cubes = load(store)
-    ending = "-table.md" if table else "-ranking.md" if ranking or by else "-cells.csv"
+    if table:
+        ending = "-table.md"
+    elif ranking or by:
+        ending = "-ranking.md"
+    else:
+        ending = "-cells.csv"
     path = output or beside(open_folder(store), ending)
     selection = select(cubes, parse_selection(cubes, selections))
     export(selection, path, ranking=ranking, table=table, by=by, store=cubes if selections else None)

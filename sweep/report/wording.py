@@ -54,7 +54,9 @@ def percent(share: float) -> str:
 
 def label(value: object) -> str:
     """A coordinate as a user would type it; blank where its axis does not apply."""
-    return "" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
+    if pd.isna(value):
+        return ""
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -62,7 +62,12 @@ def write_text(frame: pd.DataFrame, path: Path, table: Table) -> int:
 
     A table that came with semicolons or decimal commas keeps them.
     """
-    separator = "\t" if path.suffix.lower() == ".tsv" else ";" if table.separator == ";" else ","
+    if path.suffix.lower() == ".tsv":
+        separator = "\t"
+    elif table.separator == ";":
+        separator = ";"
+    else:
+        separator = ","
     n_guarded = 0
 
     def guarded(cell: Any) -> Any:

@@ -48,7 +48,9 @@ def describe(coordinates: Mapping[str, object]) -> str:
 
 def as_coordinate(value: object) -> Value:
     """A parameter's recorded value, for the day that the parameter becomes an axis."""
-    return value if isinstance(value, Value) else "none" if value is None else json.dumps(value)
+    if value is None:
+        return "none"
+    return value if isinstance(value, Value) else json.dumps(value)
 
 
 def is_axis(given: object) -> bool:
@@ -66,7 +68,12 @@ def fixed_value(given: Any) -> Any:
 
 def axis_values(where: str, given: Any) -> tuple[Value, ...]:
     """The ordered values of a list, a range or a scalar."""
-    listed = _expand(where, given) if isinstance(given, Mapping) else given if is_axis(given) else [given]
+    if isinstance(given, Mapping):
+        listed = _expand(where, given)
+    elif is_axis(given):
+        listed = given
+    else:
+        listed = [given]
     if not len(listed):
         raise SweepError(f"{where}: the list is empty.")
     if len(listed) > MOST_VALUES:
@@ -79,7 +86,9 @@ def axis_values(where: str, given: Any) -> tuple[Value, ...]:
 
 
 def _scalar(where: str, given: object) -> Value:
-    value = "none" if given is None else given.item() if isinstance(given, np.generic) else given
+    if given is None:
+        return "none"
+    value = given.item() if isinstance(given, np.generic) else given
     if isinstance(value, float):
         value = _as_typed(float(str(given)))
     if not isinstance(value, Value):

@@ -41,7 +41,9 @@ def is_word(cell: str) -> bool:
 def decimal_mark(cells: Iterable[str]) -> Mark | None:
     """The mark under which more cells are numbers. None if they do not tell, as 12 and 1,234 do not."""
     lead = sum(bool(SPELLING["."].fullmatch(cell)) - bool(SPELLING[","].fullmatch(cell)) for cell in cells)
-    return "." if lead > 0 else "," if lead < 0 else None
+    if lead == 0:
+        return None
+    return "." if lead > 0 else ","
 
 
 def as_float(cell: str, decimal: Mark) -> float:
