@@ -4,6 +4,7 @@ A block whose first line is a comment with a file's name is that file. Other ``p
 ``sweep`` lines of ``sh`` blocks, run in order.
 """
 
+import ast
 import inspect
 import re
 import runpy
@@ -14,10 +15,13 @@ import matplotlib.pyplot as plt
 import pytest
 from sklearn.datasets import load_iris
 
+import algorithms
 from sweep import catalog
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+METHOD_PAGES = sorted(ROOT.glob("docs/methods/*.md"))
+SHARED_PARAMETERS = {"init", "n_init", "max_iter", "tol", "rng"}
 
 
 def blocks(page):
@@ -60,12 +64,23 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 
 def test_every_built_in_is_described():
-    described = (ROOT / "docs/methods.md").read_text(encoding="utf-8") + (ROOT / "docs/data.md").read_text(
-        encoding="utf-8"
-    )
+    pages = [ROOT / "docs/methods.md", ROOT / "docs/data.md", *METHOD_PAGES]
+    described = "".join(page.read_text(encoding="utf-8") for page in pages)
     assert [
         name for role in catalog.ROLES for name in catalog.names(role) if f"`{name}`" not in described
     ] == []
+
+
+@pytest.mark.parametrize("name", catalog.names("algorithm"))
+def test_a_methods_entry_gives_its_own_parameters_with_their_defaults(name):
+    text = "".join(page.read_text(encoding="utf-8") for page in METHOD_PAGES)
+    level, entry = re.search(rf"^(#+) {name}\n(.*?)(?=^#|\Z)", text, re.M | re.S).groups()
+    if level == "###":  # the cluster shapes, whose section gives what they have in common
+        entry += re.search(r"^## Cluster shapes\n(.*?)^#", text, re.M | re.S)[1]
+    stated = dict(reversed(re.findall(r"`(\w+) = ([^`]+)`", entry)))  # the first mention counts
+    for parameter in inspect.signature(getattr(algorithms, name)).parameters.values():
+        if parameter.kind is parameter.KEYWORD_ONLY and parameter.name not in SHARED_PARAMETERS:
+            assert ast.literal_eval(stated[parameter.name]) == parameter.default, parameter.name
 
 
 def test_a_method_needs_a_config_of_at_most_fifteen_lines():
