@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from sweep.cli.imports import skip_dask_arrays
 from sweep.cli.outputs import beside
 from sweep.cli.printing import print_table
 from sweep.engine.store.files import DOCUMENT
@@ -61,6 +62,7 @@ def _conclude(store: Folder, places: Places, by: str | None, folder: Path) -> di
     from sweep.report.summary import summary
     from sweep.rows.stored import tables_in
 
+    skip_dask_arrays()
     stored = load(store.location)
     whole = preloaded({name: stored[name].to_dataset() for name in places})
     cubes = {name: whole[name].isel(own) for name, own in places.items()}

@@ -11,8 +11,7 @@ from sweep.engine.store.updating import Requests
 from sweep.progress import Progress, counted, duration
 from sweep.shell import quoted
 
-# xarray imports dask.array when it first selects by label.
-ENDING = ("sweep.engine.store.reading", "sweep.plot", "sweep.report.summary", "dask.array")
+ENDING = ("sweep.engine.store.reading", "sweep.plot", "sweep.report.summary", "dask.base", "scipy.special")
 
 
 def run_and_conclude(

@@ -203,7 +203,6 @@ def save(figure: Figure, target: str | os.PathLike[str] | IO[bytes], format: str
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
         with rc_context({"pdf.fonttype": 42}):  # many publishers refuse the default, Type 3 fonts
-            quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
-            figure.savefig(target, format=format, dpi=DPI, **quick)
+            figure.savefig(target, format=format, dpi=DPI)
     except OSError as error:
         raise SweepError(f"Cannot write {target}: {error.strerror}.") from error

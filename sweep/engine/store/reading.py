@@ -22,6 +22,8 @@ def open_cubes(store: Store) -> xr.DataTree:
             continue
         # xarray drops a group's attributes when a user saves more into it.
         tree[name].attrs = tree[name].attrs | contents.cube_attributes(name)
+        for coordinate in tree[name].coords.variables.values():
+            coordinate.load()  # or one that is no index would be read again at each comparison
         for variable, declared in contents.cubes[name].layout.outputs.variables.items():
             if declared.maximise and variable in tree[name].variables:
                 tree[name].variables[variable].attrs["maximise"] = True
