@@ -76,9 +76,12 @@ def assign_and_trim(densities: Floats, n_kept: int, sizes: Floats) -> float:
         total += best[j] if best[j] > limit else 0.0
         n_above += best[j] > limit
         n_tied += best[j] == limit
-    left, part = np.empty(n), (n_kept - n_above) / n_tied
+    left, part = np.zeros(n), (n_kept - n_above) / n_tied
     for j in range(n):
-        left[j] = 1.0 if best[j] > limit else part if best[j] == limit else 0.0
+        if best[j] > limit:
+            left[j] = 1.0
+        elif best[j] == limit:
+            left[j] = part
     for i in range(k):
         size = 0.0
         for j in range(n):

@@ -1,7 +1,6 @@
 """TCLUST, mixtures of t, and Gaussian mixtures with improper noise: three likelihoods under one search."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -9,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from algorithms.centroid.trimmed import count_kept
 from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked, needs_memory, number
-from algorithms.core.eigen import Ratio, bound_ratio
+from algorithms.core.eigen import Ratio
 from algorithms.core.fit import Floats
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.gaussian.likelihoods import NOISY, STUDENT, TRIMMED, Likelihood
 from algorithms.gaussian.limits import least_variance, rounding_variances
-from algorithms.gaussian.noise import noise_density
+from algorithms.gaussian.noise import noise_density, round_deviation
 from algorithms.gaussian.result import MixtureFit, as_fit
 from algorithms.gaussian.search import best_run
 
@@ -23,6 +22,7 @@ LogDelta = Annotated[float, number("a finite number", lambda v: True)] | Literal
 
 FIRST_DF = 10.0
 CONTINUOUS_RATIO, DISCRETE_RATIO = 100.0, 25.0  # for t mixtures
+OVERSTATED = 4.0  # the most by which many outliers enlarge a squared cluster radius
 
 
 def _peak_bytes(n: int, p: int, k: int, options: Mapping[str, Any]) -> float:
@@ -170,8 +170,8 @@ def rimle(
     X : (n_points, n_features) array
     n_clusters : int
     log_delta : float or "auto"
-        The natural logarithm of the noise's density δ. "auto" reads it from the clusters and outliers of a
-        pilot fit, so it follows the data's units.
+        The natural logarithm of the noise's density δ. "auto" is the density of points scattered evenly
+        over the box that holds all but the stray points, so it follows the data's units.
     ratio : float
         The largest eigenvalue of all covariances is at most this multiple of the smallest.
     max_noise : float
@@ -201,10 +201,10 @@ def rimle(
     """
     points, ratio, max_noise = as_points(X), float(ratio), float(max_noise)
     least = _least_variance(points, n_clusters, ratio)
-    if isinstance(log_delta, str):
-        bound = partial(bound_ratio, ratio=ratio, least=least)
-        log_delta = noise_density(points, int(n_clusters), bound, np.zeros(points.shape[1]), max_noise)
-    level = float(log_delta)
+    deviation = round_deviation(points, int(n_clusters))
+    if max_noise > 0:  # or a tight majority would gain by calling the wide clusters noise, and then shrinking
+        least = max(least, deviation**2 / max(ratio, OVERSTATED))
+    level = noise_density(points, deviation) if isinstance(log_delta, str) else float(log_delta)
     likelihood = Likelihood(NOISY, ratio, least, log_noise=np.full(len(points), level), max_noise=max_noise)
     run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)
     return as_fit(run, points, likelihood, level)

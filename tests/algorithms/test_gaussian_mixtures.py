@@ -9,6 +9,7 @@ from sklearn.mixture import GaussianMixture
 
 import algorithms
 from algorithms import rimle, t_mixture, tclust
+from sweep.experiment.data.contamination import uniform
 from sweep.experiment.data.mixtures import elongated
 from tests.algorithms.planted import bias, blobs, cases, contaminated, each, planted, reference
 
@@ -116,6 +117,31 @@ def test_rimles_own_density_finds_scattered_outliers_and_follows_the_units(n_fea
         assert (fit.labels[150:] == -1).mean() > 0.6
         assert (fit.labels[:150] == -1).mean() < 0.08
     assert rimle(1e3 * X, 3, rng=0).log_delta == pytest.approx(fit.log_delta - n_features * np.log(1e3))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("n_outliers", "spread"), [(0, 1), (130, 1), (75, 3), (130, 1e4)])
+def test_rimles_own_density_keeps_long_clusters_apart_among_outliers(seed, n_outliers, spread):
+    truth = elongated(rng=seed)
+    X = np.vstack([truth.X, uniform(truth.X, n_outliers, spread=spread, rng=seed)])
+    labels = rimle(X, 3, rng=0).labels
+    assert adjusted_rand_score(truth.labels, labels[:300]) > 0.8
+    assert (labels[300:] == -1).sum() >= n_outliers / 3  # many in the box fall within a cluster
+
+
+def test_rimles_own_density_is_near_that_of_uniform_outliers_whatever_a_few_far_points_do():
+    X, _ = blobs(0)
+    X = np.vstack([X, np.random.default_rng(0).uniform(-8, 16, (60, 2))])
+    for points in (X, np.vstack([X, np.full((5, 2), 1e9)])):
+        assert rimle(points, 3, rng=0).log_delta == pytest.approx(-2 * np.log(24), abs=1)
+
+
+@pytest.mark.parametrize("n_features", [2, 50])
+@pytest.mark.parametrize("width", [0.1, 0.001])
+def test_rimle_does_not_call_wide_clusters_noise_to_narrow_a_tight_majority(n_features, width):
+    X, labels = planted((210, 45, 45), (width, 1, 1), 18, n_features)
+    for points in (X, contaminated(X, 0, spread=1.5)):
+        assert adjusted_rand_score(labels, rimle(points, 3, rng=0).labels[:300]) > 0.95
 
 
 def test_degrees_of_freedom_are_estimated_for_each_cluster():
