@@ -253,7 +253,6 @@ def table(match):
 
 def figures():
     study = cubes("kernel_robustness")
-    yield "bias", sweep.plot.bias_curves(study.sel(dataset="iris"))
     yield "heatmap", sweep.plot.heatmap(study.sel(dataset="iris"))
     yield (
         "distance",

@@ -1,7 +1,7 @@
 """The docs' code runs, and their links lead somewhere.
 
-A block whose first line is a comment with a file's name is that file. Other ``python`` blocks, and the
-``sweep`` lines of ``sh`` blocks, run in order.
+A block whose first line is a comment with a file's name is that file, or with ", continued" the rest of it.
+Other ``python`` blocks, and the ``sweep`` lines of ``sh`` blocks, run in order.
 """
 
 import ast
@@ -42,8 +42,9 @@ def test_the_code_of_a_page_runs(page, cli):
     iris.data.assign(species=iris.target_names[iris.target]).to_csv("survey.csv", index=False)
     names = {"__name__": "__main__"}
     for language, code in blocks(page):
-        if file := re.match(r"# (\w+\.(py|toml))\n", code):
-            Path(file[1]).write_text(code, encoding="utf-8")
+        if named := re.match(r"# (\w+\.(?:py|toml))(, continued)?\n", code):
+            with Path(named[1]).open("a" if named[2] else "w", encoding="utf-8") as file:
+                file.write(code)
         elif language == "python":
             exec(compile(code, page, "exec"), names)
         elif language == "sh":
