@@ -17,6 +17,7 @@ from sweep.analysis.cubes import (
     variable_of,
     with_k_as_case,
 )
+from sweep.analysis.near_ties import likeliest, tie_breakers
 from sweep.analysis.scores import along_datasets, check_variable, is_maximised, score_names
 from sweep.analysis.settings import Goal, choose_settings
 from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
@@ -66,7 +67,8 @@ def tune(
         axes on which the choice is an end of the grid. ``mean`` and the other variables of ``bias_curve``
         score each repeat at the setting that other repeats chose, so more settings gain nothing by luck. A
         failed fit scores infinitely badly. ``place`` ranks the methods, ``behind`` is the paired gap to the
-        first, and ``tied`` says that the gap is within noise.
+        first, and ``tied`` says that the gap is within noise. Among the methods whose cohesion is near
+        the highest, the one with the highest ``label_likelihood`` comes first.
 
     Examples
     --------
@@ -101,7 +103,8 @@ def tune_over(
     for name in beside:
         check_variable(methods, name)
     has_bias = any("bias" in cube for cube in methods.values())
-    names = list(dict.fromkeys([*scores.values(), *beside, *(["bias"] if has_bias else [])]))
+    breakers = tie_breakers(methods, scores)
+    names = list(dict.fromkeys([*scores.values(), *beside, *breakers, *(["bias"] if has_bias else [])]))
     more_is_better = {name: is_maximised(methods, name) if maximise is None else maximise for name in names}
     positions = {dataset: names.index(name) for dataset, name in scores.items()}
     signs = {dataset: -1 if more_is_better[name] else 1 for dataset, name in scores.items()}
@@ -114,7 +117,12 @@ def tune_over(
         values * goal.sign for values in (chosen["held_out"], summary["mean"].fillna(chosen["in_sample"]))
     ]
     bias = chosen["bias"] if has_bias else xr.DataArray(0.0)
-    arrays = [*losses, chosen["choice_variance"], bias]
+    favoured = xr.DataArray(False)
+    if breakers and maximise is not False:
+        arrays = [-losses[1], *(chosen[name] for name in breakers)]
+        favoured = reduce_blocks(likeliest, arrays, ["algorithm", "repeat"])["favoured"]
+        favoured &= along_datasets(methods, scores) == "cohesion"
+    arrays = [*losses, chosen["choice_variance"], bias, favoured]
     places = reduce_blocks(partial(places_of, level=level), arrays, ["algorithm", "repeat"])
     result = xr.merge([summary, places, chosen], compat="override", join="exact").transpose("algorithm", ...)
     result = result.assign_coords(score=along_datasets(methods, scores))
@@ -195,20 +203,23 @@ def summarise_scores(scores: Array, status: Array, extra: Array, level: float) -
     return summarise(scores, finished, level, extra[..., 0]) | counts(status) | {"n_undefined": undefined}
 
 
-def places_of(losses: Array, mean: Array, extra: Array, bias: Array, level: float) -> dict[str, Array]:
+def places_of(
+    losses: Array, mean: Array, extra: Array, bias: Array, favoured: Array, level: float
+) -> dict[str, Array]:
     """``losses`` and ``bias`` are (..., algorithm, repeat), and the others (..., algorithm, 1).
 
-    Between equal scores, such as two ARIs of 1, the bias decides.
+    Between equal scores, such as two ARIs of 1, the bias decides. The ``favoured`` go before all others.
     """
     mean, extra = mean[..., 0], extra[..., 0]
     bias = np.broadcast_to(mean_of_known(bias), mean.shape)
-    first = np.lexsort([bias, mean])[..., :1]
+    order = np.where(favoured[..., 0], mean - 2, mean)  # a cohesion lies between -1 and 1
+    first = np.lexsort([bias, order])[..., :1]
     gaps = losses - np.take_along_axis(losses, first[..., None], -2)
     is_first = np.arange(mean.shape[-1]) == first
     behind, se, margin = mean_with_error(
         gaps, level, np.where(is_first, 0, extra + np.take_along_axis(extra, first, -1))
     )
-    own, others = mean[..., None], mean[..., None, :]
+    own, others = order[..., None], order[..., None, :]
     ahead = (others < own) | ((others == own) & np.isfinite(own) & (bias[..., None, :] < bias[..., None]))
     place = 1 + (ahead | (np.isnan(others) & np.isinf(own))).sum(-1)  # failed comes after unknown
     return {

@@ -16,7 +16,8 @@ VARIABLES = {
     "ari": "The adjusted Rand index: how well the clusters agree with the true classes, on the clean points. "
     "1 is perfect, and 0 is chance.",
     "cohesion": "How well the clusters keep each row with its nearest neighbours. It needs no labels. 1 is "
-    "perfect, and 0 is chance.",
+    "perfect, and 0 is chance. Among the methods with about the highest, the first is the "
+    "one whose clusters explain the rows best as ellipsoids.",
     "misclassified": "The share of all points that are in the wrong class, with the outliers as a class.",
     "outliers_found": "The share of the outliers that the fit calls noise.",
     "false_alarms": "The share of the clean points that the fit calls noise.",

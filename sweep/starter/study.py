@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist
 
 from algorithms.core.fit import Floats
 from sweep.errors import SweepError
+from sweep.experiment.measures.cohesion import HANDFUL
 
 CPU_SECONDS = 60  # for the fits, by `_seconds_per_sample`; two cores then finish in about a minute
 MOST_ROWS = 2000
@@ -45,17 +46,27 @@ def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> Study
         raise SweepError("its rows are all alike, so there is nothing to cluster.")
     most = max(2, min(MOST_TRIED_CLUSTERS, n_distinct // 8))
     counts = list(range(2, most + 1)) if n_clusters is None else [n_clusters]
-    # Unlabelled rows hold their own junk, and the winner is applied to them as they are. A little more shows
-    # which fits are fragile; much more would choose a method for data that the user does not have.
-    epsilons = [0, 0.1, 0.2, 0.3] if is_labelled else [0, 0.02]
     needed = ROWS_PER_CLUSTER * max(counts)
     n_rows = min(len(X), max(MOST_ROWS, needed))
-    seconds = len(epsilons) * sum(_seconds_per_sample(n_rows, X.shape[1], count) for count in counts)
+    n_samples = len(_epsilons(n_rows, is_labelled))
+    seconds = n_samples * sum(_seconds_per_sample(n_rows, X.shape[1], count) for count in counts)
     repeats = next((count for count in (10, 5) if count * seconds <= CPU_SECONDS), 3)
     if repeats * seconds > CPU_SECONDS:
         affordable = int(round(n_rows * CPU_SECONDS / (repeats * seconds), -2))
         n_rows = min(n_rows, max(affordable, FEWEST_ROWS, needed))
+    epsilons = _epsilons(n_rows, is_labelled)
     return StudySize(counts, epsilons, n_rows, repeats, X.shape[1] <= MOST_FEATURES_FOR_ELLIPSOIDS)
+
+
+def _epsilons(n_rows: int, is_labelled: bool) -> list[float]:
+    """Unlabelled rows hold their own junk, and the winner is applied to them as they are.
+
+    A handful more shows which fits are fragile. Junk that outnumbers the smallest cluster would compete with
+    it, and so choose a method for data that the user does not have.
+    """
+    if is_labelled:
+        return [0, 0.1, 0.2, 0.3]
+    return [0, next((share for share in (0.02, 0.01, 0.005) if share * n_rows <= HANDFUL), 0.002)]
 
 
 def _seconds_per_sample(n_rows: int, n_features: int, n_clusters: int) -> float:

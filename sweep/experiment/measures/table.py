@@ -8,6 +8,7 @@ from sweep.engine.grid.outputs import Variable
 from sweep.experiment.measures.agreement import error_rates, rand_and_jaccard
 from sweep.experiment.measures.cohesion import cohesion
 from sweep.experiment.measures.comparison import Comparison
+from sweep.experiment.measures.likelihood import label_likelihood
 from sweep.experiment.measures.prototypes import conics, count_centers, covariance_error
 
 MONOMIALS = ("xx", "xy", "yy", "x", "y", "1")  # the coordinates of the dimension `monomial`
@@ -129,6 +130,11 @@ MEASURES: dict[str, Measure] = {
         covariance_error, {"covariance_error": Variable("covariance error")}, needs="covariances"
     ),
     "cohesion": Measure(cohesion, {"cohesion": Variable("cohesion", maximise=True)}, needs="unlabelled"),
+    "label_likelihood": Measure(
+        label_likelihood,
+        {"label_likelihood": Variable("log-likelihood gained by ellipsoids", maximise=True)},
+        needs="unlabelled",
+    ),
     "conics": Measure(
         conics,
         {"conics": Variable("coefficients of the fitted shapes", dims=("cluster", "monomial"))},
