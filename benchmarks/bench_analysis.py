@@ -1,7 +1,8 @@
 """Analyses, exports and the report on large stores, each in a new process that reads the store.
 
 Time is the CPU time of the work, without imports, and memory is the process's peak resident set. The sparse
-store has 50 million cells and 157,000 fits, from three configs that each lengthened another axis.
+stores have 50 million cells and 157,000 fits. One grew by three configs that each lengthened another axis,
+and the other's run was interrupted.
 """
 
 import json
@@ -10,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.stores import filled_store, sparse_store
+from benchmarks.stores import N_SPARSE_FITS, filled_store, sparse_store, stopped_store
 from benchmarks.timing import Bound, Ratio
 
 # Linux carries ru_maxrss over from the parent, while VmHWM starts anew.
@@ -55,13 +56,19 @@ def against_dask(work, store):
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
-        full, sparse = Path(folder, "full.zarr"), Path(folder, "sparse.zarr")
+        names = ("full", "small", "grown", "stopped")
+        full, small, grown, stopped = (Path(folder, f"{name}.zarr") for name in names)
         filled_store(full, 3 * 10**6)
         yield against_dask("bias_curve, 3 million cells", full)
         for name, statement in ANALYSES.items():
             seconds, megabytes = measure(statement, full)
             yield Bound(f"{name}, 3 million cells", seconds, "s", None, note=f"{megabytes:.0f} MB")
-        sparse_store(sparse)
+        filled_store(small, N_SPARSE_FITS)
+        sparse_store(grown)
+        stopped_store(stopped)
         for name, statement in {"report": REPORT, "export to Parquet": EXPORT}.items():
-            seconds, megabytes = measure(statement, sparse)
-            yield Bound(f"{name}, 50 million cells 0.3% full", seconds, "s", None, note=f"{megabytes:.0f} MB")
+            dense, _ = measure(statement, small)
+            for how, store in {"by growth": grown, "by a stop": stopped}.items():
+                seconds, megabytes = measure(statement, store)
+                note = f"{megabytes:.0f} MB; {dense:.1f} s on a full store with as many results"
+                yield Bound(f"{name}, 50 million cells 0.3% full {how}", seconds, "s", None, note=note)

@@ -1,6 +1,8 @@
 """Large stores, filled by the real driver from ready results instead of workers."""
 
-from contextlib import contextmanager
+import math
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +16,7 @@ from sweep.progress import Progress
 from sweep.status import DONE
 
 SIGMAS, EPSILONS, ALGORITHMS = 50, 10, ("kernel_kmeans", "symnmf")
+N_SPARSE_FITS = 157_000
 
 
 def filled_store(path: Path, n_cells: int) -> None:
@@ -34,9 +37,16 @@ def sparse_store(path: Path) -> None:
     fill(path, epsilon=epsilon[::33], sigma=sigma[::25], repeat=500)
 
 
-def fill(path, **axes):
+def stopped_store(path: Path) -> None:
+    """The same 50 million cells, from one config whose run was interrupted after about 157,000 fits."""
+    epsilon, sigma = {"linspace": [0, 0.45, 100]}, {"geomspace": [0.01, 100, 500]}
+    with suppress(KeyboardInterrupt):
+        fill(path, most_fits=N_SPARSE_FITS, epsilon=epsilon, sigma=sigma, repeat=500)
+
+
+def fill(path, most_fits=math.inf, **axes):
     config = {"score": "bias", "grid": {"dataset": "iris", "algorithm": list(ALGORITHMS), **axes}}
-    with mock.patch("sweep.engine.driver.open_workers", _ready_results):
+    with mock.patch("sweep.engine.driver.open_workers", partial(_ready_results, most_fits)):
         execute(read_config(config), path, WorkerChoice(), Requests(), Progress(shown=False))
 
 
@@ -53,11 +63,14 @@ def blank_outcome(study, cells):
 
 
 @contextmanager
-def _ready_results(*_):
+def _ready_results(most_fits, *_):
     rng = np.random.default_rng(0)
 
     def compute(study, backlog, anew=False):
+        stop_at = backlog.left - most_fits
         while backlog.left:
+            if backlog.left <= stop_at:
+                raise KeyboardInterrupt
             outcome = blank_outcome(study, backlog.take(1))
             for results in outcome.results:
                 columns = results.columns

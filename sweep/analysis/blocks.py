@@ -25,7 +25,7 @@ def reduce_blocks(
 ) -> xr.Dataset:
     """Gather ``function(*blocks)``, which reduces the dimensions ``over``, into a labelled Dataset.
 
-    Each block has leading dimensions, then ``over``, with length one wherever its array lacks a dimension of
+    Each block has a dimension of rows, then ``over``, with length one wherever its array lacks a dimension of
     ``over``. A result may keep leading dimensions of ``over``. Where every status is pending, the result must
     not depend on the other arrays.
     """
@@ -36,47 +36,51 @@ def reduce_blocks(
     # Failed fits are infinite and empty cells divide by zero, by design.
     with np.errstate(all="ignore"):
         blanks = function(*nothing)
-        results = {name: np.full((*shape, *row.shape[1:]), row[0], row.dtype) for name, row in blanks.items()}
-        for region, held, blocks in read_blocks(arrays, over, BLOCK_VALUES):
-            part: Any = (*region.values(), ...)
-            rows = ... if held.all() else held
-            for name, values in function(*(block[rows] for block in blocks)).items():
-                results[name][part][rows] = values
-    return labelled(results, [*outer, *over], arrays)
+        results = {name: row.repeat(math.prod(shape), 0) for name, row in blanks.items()}
+        for rows, blocks in read_blocks(arrays, over, BLOCK_VALUES):
+            for name, values in function(*blocks).items():
+                results[name][rows] = values
+    shaped = {name: values.reshape([*shape, *values.shape[1:]]) for name, values in results.items()}
+    return labelled(shaped, [*outer, *over], arrays)
 
 
 def read_blocks(
     arrays: Sequence[xr.DataArray], over: Sequence[str], n_values: int
-) -> Iterator[tuple[dict[str, slice], Array, list[Array]]]:
-    """Regions of about ``n_values`` that are whole along ``over`` and hold some finished fit.
+) -> Iterator[tuple[Array, list[Array]]]:
+    """The rows that hold some finished fit, up to about ``n_values`` at a time.
 
-    Each comes with a mask of its positions that hold one, and with every array's block.
+    A row is one position on all the dimensions but ``over``. Yields the rows' flat numbers, and each array's
+    block as (row, *over).
     """
     sizes = sizes_of(arrays)
     outer = [dim for dim in sizes if dim not in over]
     for region in regions(arrays[0], sizes, outer, n_values):
         # A running sweep writes values before their status, so a status read first never vouches for a blank.
-        statuses = {at: read(a, region, over) for at, a in enumerate(arrays) if a.name == "status"}
-        held = np.full([part.stop - part.start for part in region.values()], not statuses)
-        for status in statuses.values():
-            held |= (status != PENDING).any(tuple(range(len(outer), status.ndim)))
-        if not held.any():
+        shape = [part.stop - part.start for part in region.values()]
+        statuses = {at: read(a, region, shape, over) for at, a in enumerate(arrays) if a.name == "status"}
+        if statuses and all(status.max() == PENDING for status in statuses.values()):
             continue
-        box = bounding_box(held)
-        inner = {
-            dim: slice(part.start + own.start, part.start + own.stop)
-            for (dim, part), own in zip(region.items(), box, strict=True)
-        }
+        held = np.full(shape, not statuses)
+        for status in statuses.values():
+            held |= status.max(tuple(range(len(outer), status.ndim))) != PENDING
+        # Growth scatters results over a few values of each axis, and only those are read.
+        used = used_positions(held)
+        inner, rows = held[np.ix_(*used)], np.zeros((), np.intp)
+        narrow: dict[str, slice | Array] = {}
+        for (dim, part), own in zip(region.items(), used, strict=True):
+            narrow[dim] = part if len(own) == part.stop - part.start else part.start + own
+            rows = np.add.outer(rows * sizes[dim], part.start + own)
         blocks = [
-            statuses[at][box] if at in statuses else read(a, inner, over) for at, a in enumerate(arrays)
+            statuses[at][held] if at in statuses else read(a, narrow, inner.shape, over)[inner]
+            for at, a in enumerate(arrays)
         ]
-        yield inner, np.asarray(held[box]), list(map(np.asarray, blocks))
+        yield rows[inner], blocks
 
 
-def bounding_box(mask: Array) -> tuple[slice, ...]:
+def used_positions(mask: Array) -> list[Array]:
+    """Along each axis, where ``mask`` has some True."""
     axes = range(mask.ndim)
-    along = [np.flatnonzero(mask.any(tuple(other for other in axes if other != axis))) for axis in axes]
-    return tuple(slice(int(found[0]), int(found[-1]) + 1) for found in along)
+    return [np.flatnonzero(mask.any(tuple(other for other in axes if other != axis))) for axis in axes]
 
 
 def sizes_of(arrays: Sequence[xr.DataArray]) -> dict[str, int]:
@@ -120,10 +124,12 @@ def regions(
         }
 
 
-def read(array: xr.DataArray, region: Mapping[str, slice], over: Sequence[str]) -> Array:
+def read(
+    array: xr.DataArray, region: Mapping[str, slice | Array], shape: Sequence[int], over: Sequence[str]
+) -> Array:
     block = array.variable.isel(region, missing_dims="ignore").compute()
-    shape = {dim: part.stop - part.start for dim, part in region.items()}
-    return broadcast(block, shape | {dim: block.sizes.get(dim, 1) for dim in over})
+    sizes = dict(zip(region, shape, strict=True))
+    return broadcast(block, sizes | {dim: block.sizes.get(dim, 1) for dim in over})
 
 
 def broadcast(values: xr.Variable, sizes: Mapping[Any, int]) -> Array:

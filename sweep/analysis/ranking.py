@@ -160,7 +160,7 @@ def where_defined(methods: Methods, scores: dict[str, str]) -> xr.DataArray:
 def is_defined(cube: xr.Dataset, name: str) -> set[bool]:
     """The answers that done cells give to whether ``name`` is a number."""
     found: set[bool] = set()
-    for _, _, (status, values) in read_blocks([cube["status"], cube[name]], (), BLOCK_VALUES):
+    for _, (status, values) in read_blocks([cube["status"], cube[name]], (), BLOCK_VALUES):
         found.update(np.unique(~np.isnan(values[status == DONE])).tolist())
     return found
 

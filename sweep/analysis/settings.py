@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from sweep.analysis.blocks import Array, reduce_blocks
+from sweep.analysis.blocks import Array, reduce_blocks, used_positions
 from sweep.analysis.breakdown import SEARCHED_TO
 from sweep.analysis.cubes import describe, distinct, in_force, is_searched, setting_axes, variable_of
 from sweep.analysis.statistics import failed_as, joint_status, mean_of_known, mean_with_error
@@ -30,13 +30,20 @@ class Goal:
 
 def choose_settings(cube: xr.Dataset, goal: Goal, over: Sequence[str], included: xr.DataArray) -> xr.Dataset:
     """Choose by the mean over the axes ``over``, of the cells that are ``included``."""
+    if over:
+        included = on_axes_of(cube, included, False) & distinct(cube, [a for a in over if a in cube.dims])
+        # A run that stopped early has met few values of ε, and the others need not be read.
+        used = dict(zip(included.dims, used_positions(included.values), strict=True))
+        kept = {
+            axis: used[axis] for axis in over if axis in cube.dims and 0 < len(used[axis]) < cube.sizes[axis]
+        }
+        cube, included = cube.isel(kept), included.isel(kept)
     status, axes = variable_of(cube, "status"), setting_axes(cube)
     if is_searched(cube):  # the bias of a fit that has just broken says nothing
         cube = cube.assign(bias=cube["clean_bias"])
     arrays = [cube[name] if name in cube.data_vars else xr.DataArray(np.nan) for name in goal.names]
     capped = [is_searched(cube) and name == "breakdown" for name in goal.names]
     if over:
-        included = on_axes_of(cube, included, False) & distinct(cube, [a for a in over if a in cube.dims])
         for_bias = included & on_axes_of(cube, goal.bias_cells, False)
         masks = [for_bias if name in ("bias", "unbounded") else included for name in goal.names]
         pool = partial(average, n_axes=len(over), capped=capped)

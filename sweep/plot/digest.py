@@ -18,6 +18,7 @@ from sweep.plot.gallery import KINDS
 from sweep.plot.heat import row_axis
 from sweep.plot.panels import TooManyPanels, evenly, methods_of, n_distinct
 from sweep.plot.png import write_png
+from sweep.plot.tuning import sharing_best_settings
 from sweep.plot.variables import are_functions, chosen_variables, curve_axis, long_name, names_in, varied_axis
 from sweep.plot.words import number
 from sweep.status import DONE
@@ -48,7 +49,7 @@ RUN_PANELS = {"sample": 4, "clusters": 6}  # at the end of a run, every panel is
 
 def overview(cubes: Cubes, by: str | None = None) -> Iterator[tuple[str, str, Figure]]:
     """(kind, caption, figure) for each kind that has something to show. The first shows the ranking."""
-    methods = with_results(cubes)
+    methods = sharing_best_settings(with_results(cubes), by)
     for kind in suitable(methods, by):
         with suppress(SweepError):
             yield kind, *within_bounds(kind, methods, by, FEW_PANELS)
@@ -59,7 +60,7 @@ def write_figures(cubes: Cubes, folder: str | os.PathLike[str], by: str | None =
 
     Curves are left out rather than show only some of the cases, where the diagram of ranks shows them all.
     """
-    methods, paths = with_results(cubes), []
+    methods, paths = sharing_best_settings(with_results(cubes), by), []
     kinds = suitable(methods, by)
     if not kinds:
         return []

@@ -142,8 +142,9 @@ def draw_samples(
     apart = apart or coloured or len(methods) > MAX_FITS
     counts = [n_distinct(cube, setting_axes(cube)) for cube in methods.values()]
     tuned = max(counts) > 1 if apart else sum(counts) > MAX_FITS
-    panels = sample_panels(methods, apart, room(ax, max_panels))
-    fits = {label: first_fits(cube, coloured) for label, cube in methods.items()}
+    shown = at_few_shares(methods, apart, room(ax, max_panels))
+    panels = sample_panels(shown, apart, room(ax, max_panels))
+    fits = {label: first_fits(cube, coloured) for label, cube in shown.items()}
     fits = {label: fit.compute() for label, fit in (at_tuned(fits, methods, by) if tuned else fits).items()}
     scenes = [scene_of(panel, methods, fits) for panel in panels]
     sheet = open_sheet([panel.values for panel in panels], ax, (2.3, 2.3))
@@ -165,17 +166,21 @@ def draw_samples(
     return finish(sheet, remarks, " ".join(notes))
 
 
-def sample_panels(methods: Methods, apart: bool, limit: int) -> list[Panel]:
-    """Methods share a panel unless drawn ``apart``. There is one ε where other axes make panels enough."""
+def at_few_shares(methods: Methods, apart: bool, limit: int) -> Methods:
+    """The cubes at up to three values of ε, or at one where other axes make panels enough."""
     first = next(iter(methods.values()))
     others = [axis for axis in sample_axes(first) if axis not in ("epsilon", "repeat")]
     rows = n_distinct(first, others) * (len(methods) if apart else 1)
     most = 1 if rows > 4 else min(3, max(1, limit // rows))
-    few = {
+    return {
         label: cube.isel(epsilon=evenly(cube.sizes["epsilon"], most)) if "epsilon" in cube.dims else cube
         for label, cube in methods.items()
     }
-    panels = by_sample(few, [], limit)
+
+
+def sample_panels(methods: Methods, apart: bool, limit: int) -> list[Panel]:
+    """Methods share a panel unless drawn ``apart``."""
+    panels = by_sample(methods, [], limit)
     if apart:
         panels = [
             Panel({**panel.values, "algorithm": label}, {label: pick})

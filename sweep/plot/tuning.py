@@ -1,5 +1,7 @@
 """Reduce each method to its best setting, for figures that have no room for them all."""
 
+from functools import cache, partial
+
 import xarray as xr
 
 from sweep.analysis.cubes import Methods, setting_axes
@@ -8,11 +10,19 @@ from sweep.analysis.scores import score_names
 from sweep.analysis.standings import comparable, rank_methods
 
 
+def sharing_best_settings(methods: Methods, by: str | None) -> Methods:
+    """The cubes, marked so that all figures of them or of their slices use one ranking, made when needed."""
+    shared = cache(partial(best_settings, methods, by))
+    return {label: cube.assign_attrs(best_settings=shared) for label, cube in methods.items()}
+
+
 def best_settings(methods: Methods, by: str | None) -> Methods:
     """For each method that has settings, its row of the ranking that the tables show."""
     labels = [label for label, cube in methods.items() if setting_axes(cube)]
     if not labels:
         return {}
+    if shared := methods[labels[0]].attrs.get("best_settings"):
+        return {label: shared()[label] for label in labels}
     together, ranked = rank_methods(methods, by), comparable(methods)
     return {
         label: (together if label in ranked else rank_methods({label: methods[label]}, by)).sel(

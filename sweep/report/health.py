@@ -27,8 +27,8 @@ def health_of(cube: xr.Dataset) -> Health:
     is_distinct = first_copies(cube)
     arrays = [cube["status"], cube.get("converged", xr.DataArray(True)), cube["error"], is_distinct]
     fits, keys = Counter[str](), Counter[int]()
-    for _, held, blocks in read_blocks(arrays, (), BLOCK_VALUES):
-        status, converged, error = (block[held & blocks[-1]] for block in blocks[:-1])
+    for _, (*blocks, is_first) in read_blocks(arrays, (), BLOCK_VALUES):
+        status, converged, error = (block[is_first] for block in blocks)
         states = {"done": status == DONE, "failed": status == FAILED}
         states["unconverged"] = states["done"] & (converged == 0)
         fits.update({name: int(np.count_nonzero(mask)) for name, mask in states.items()})

@@ -87,9 +87,8 @@ def rows_of(label: str, cube: xr.Dataset, schema: pa.Schema) -> Iterator[pa.Tabl
     arrays += [positions_on(cube, axis) for axis in axes] + [cube[name] for name in names]
     errors = json.loads(cube.attrs.get("errors", "{}"))
     messages = {int(key): error["message"] for key, error in errors.items()}
-    for _, held, blocks in read_blocks(arrays, (), BLOCK_ROWS):
-        rows = np.nonzero(np.atleast_1d(held & blocks[2]))
-        status, error, _, *rest = (np.atleast_1d(block)[rows] for block in blocks)
+    for _, blocks in read_blocks(arrays, (), BLOCK_ROWS):
+        status, error, _, *rest = (block[blocks[2]] for block in blocks)
         failure = np.where(status == FAILED, pd.Index(messages).get_indexer(error), -1)
         columns = {
             "algorithm": pa.repeat(label, len(status)),

@@ -1,13 +1,25 @@
 """Opening a store with xarray."""
 
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise, product
 from typing import Any
 
+import numpy as np
 import xarray as xr
+from numcodecs import Zstd
+from numpy.typing import NDArray
 
+from sweep.engine.grid.placement import Ints
+from sweep.engine.store.arrays import chunk_name
 from sweep.engine.store.contents import Store
 from sweep.engine.store.cubes import Cube
 from sweep.engine.store.files import DOCUMENT, DamagedChunk, ZarrFiles, is_intact
+from sweep.engine.store.folders import LocalFolder
+from sweep.engine.store.lazy import lazy_like
 from sweep.errors import SweepError
+
+CHECKSUM_BYTES = 4  # of the CRC-32C that ends a chunk
 
 
 def open_cubes(store: Store) -> xr.DataTree:
@@ -27,8 +39,44 @@ def open_cubes(store: Store) -> xr.DataTree:
         for variable, declared in contents.cubes[name].layout.outputs.variables.items():
             if declared.maximise and variable in tree[name].variables:
                 tree[name].variables[variable].attrs["maximise"] = True
+        if isinstance(store.folder, LocalFolder):  # from afar, zarr-python's concurrent requests gain more
+            _decode_directly(tree[name].variables, contents.cubes[name], files)
     tree.encoding |= {"source": str(store.folder), "location": store.folder.location}  # to show, and to open
     return tree
+
+
+def _decode_directly(variables: Mapping[Hashable, xr.Variable], cube: Cube, files: ZarrFiles) -> None:
+    """zarr-python spends some 0.3 ms on a chunk, written or not, which is several times its decompression."""
+    for name in cube.layout.outputs.variables.keys() & variables.keys():
+        variable, declared = variables[name], cube.layout.outputs.variables[name]
+        path, fill = f"{cube.name}/{name}", np.array(declared.fill, variable.dtype)
+        read = partial(_read_chunks, files, path, cube.generation, variable.encoding["chunks"], fill)
+        variable.data = lazy_like(variable, read)
+
+
+def _read_chunks(
+    files: ZarrFiles, path: str, generation: int, steps: Sequence[int], fill: NDArray[Any], wanted: list[Ints]
+) -> NDArray[Any]:
+    values = np.zeros(list(map(len, wanted)), fill.dtype)  # which takes no memory until it is written
+    if fill:
+        values[...] = fill
+    for parts in product(*map(_by_chunk, wanted, steps)):
+        index, places, selection = zip(*parts, strict=True)
+        if (content := files.read(f"{path}/{chunk_name(generation, index)}")) is None:
+            continue
+        chunk = np.frombuffer(Zstd().decode(content[:-CHECKSUM_BYTES]), fill.dtype).reshape(steps)
+        for axis, own in enumerate(selection):
+            if len(own) < steps[axis]:
+                chunk = chunk.take(own, axis)
+        values[places] = chunk
+    return values
+
+
+def _by_chunk(positions: Ints, step: int) -> list[tuple[int, slice, Ints]]:
+    """Along one dimension: each chunk that holds some of ``positions``, which those are, and where in it."""
+    chunks, within = np.divmod(positions, step)
+    bounds = [0, *(np.flatnonzero(chunks[1:] != chunks[:-1]) + 1).tolist(), len(chunks)]
+    return [(int(chunks[start]), slice(start, stop), within[start:stop]) for start, stop in pairwise(bounds)]
 
 
 class _CheckedFiles(ZarrFiles):
