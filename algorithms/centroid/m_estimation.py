@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.core.alternating import alternate_centers, reseed
+from algorithms.core.alternating import Descent, Ranked, alternate_centers, descend, reseed
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import nearest_two
@@ -83,15 +83,15 @@ def m_clustering(
             reseed(X, centers, mass)
         return centers, move / scale
 
-    def objective(centers: Floats) -> float:
-        return float(estimator.rho(_assign(blocks, centers, scale)[1][: len(X)]).sum())
+    def advance(begun: Descent, max_iter: int, tol: float) -> Ranked:
+        descent = descend(step, begun, max_iter, tol)
+        residuals = _assign(blocks, descent.state, scale)[1][: len(X)]
+        return Ranked(descent.state, float(estimator.rho(residuals).sum()), descent)
 
-    centers, n_iter, change = alternate_centers(
-        step, objective, X, n_clusters, init, n_init, max_iter, tol, rng, bounded=True
-    )
-    centers = centers.copy()
+    best = alternate_centers(advance, X, n_clusters, init, n_init, max_iter, tol, rng, bounded=True)
+    centers, (_, n_iter, change) = best.centers.copy(), best.descent
     rule = partial(nearest_within, centers, (scale * estimator.rejection_point()) ** 2)
-    return Fit(centers, rule(X), None, objective(centers), n_iter, change <= tol, rule=rule)
+    return Fit(centers, rule(X), None, best.objective, n_iter, change <= tol, rule=rule)
 
 
 @compiled

@@ -35,9 +35,13 @@ def descend(step: Step, begun: Descent, max_iter: int, tol: float) -> Descent:
     while change > tol and n_iter < max_iter:
         state, change = step(state)
         n_iter += 1
+    return Descent(state, n_iter, require_number(change))
+
+
+def require_number(change: float) -> float:
     if math.isnan(change):
         raise ValueError("the fit overflowed: rescale the data")
-    return Descent(state, n_iter, change)
+    return change
 
 
 def alternate(
@@ -66,8 +70,7 @@ class Ranked(NamedTuple):
 
 
 def alternate_centers(
-    step: Step,
-    objective: Callable[[Floats], float],
+    advance: Callable[[Descent, int, float], Ranked],
     X: Floats,
     n_clusters: int,
     init: Init,
@@ -77,22 +80,26 @@ def alternate_centers(
     rng: Rng,
     *,
     bounded: bool,
-) -> Descent:
-    """Search for the best centres, and take them on to ``tol``. Both functions may be called on threads."""
+) -> Ranked:
+    """Search for the best centres, and take them on to ``tol``.
+
+    ``advance(begun, max_iter, tol)`` continues a descent, and may be called on threads.
+    """
 
     def stages(centers: Floats, limits: Iterable[int]) -> Iterator[Ranked]:
         descent, enough = Descent(centers), max(tol, RANKING_TOL)
         for limit in limits:
-            descent = descend(step, descent, limit, enough)
-            yield Ranked(descent.state, objective(descent.state), descent)
+            ranked = advance(descent, limit, enough)
+            yield ranked
+            descent = ranked.descent
             if descent.change <= enough:
                 return
 
     if isinstance(init, str) and n_init > 1:
         begun = race(stages, X, n_clusters, init, n_init, max_iter, rng, bounded=bounded).descent
-    else:  # a lone start needs no objective
+    else:
         begun = Descent(starts(X, n_clusters, init, 1, rng, bounded=bounded)[0])
-    return descend(step, begun, max_iter, tol)
+    return advance(begun, max_iter, tol)
 
 
 def reseed(X: Floats, centers: Floats, mass: Floats) -> None:

@@ -14,6 +14,7 @@ from algorithms.core.fit import Floats
 
 POWER, POLYNOMIAL, EXPONENTIAL, TABULATED = range(4)
 TINY = 1e-300
+POWER_BITS = 7  # exponents below 64 are taken by repeated squaring
 
 
 @compiled
@@ -76,17 +77,20 @@ def _power(u: Floats, weights: Floats, m: float, share: Floats) -> None:
 
 @compiled
 def _raise(values: Floats, exponent: float, out: Floats) -> None:
-    if exponent == 2:
-        for j in range(len(values)):
-            out[j] = values[j] * values[j]
-    elif exponent == 0.5:
-        for j in range(len(values)):
-            out[j] = math.sqrt(values[j])
-    else:
+    """Powers of values from 0 to 1. A multiple of ½, as the default m gives, needs no logarithm."""
+    halves = int(min(2 * exponent + 0.5, 2**POWER_BITS))
+    if halves == 2**POWER_BITS or abs(2 * exponent - halves) > 1e-13 * halves:
         for j in range(len(values)):  # two loops, since each alone keeps its constants in registers
             out[j] = exponent * log(values[j])
         for j in range(len(values)):
             out[j] = exp(out[j])
+        return
+    least = exp(-700 / exponent)  # below this the power would be denormal, which is slow
+    for j in range(len(values)):
+        value, power = values[j] if values[j] > least else 0.0, 1.0
+        for bit in range(POWER_BITS - 1, 0, -1):
+            power *= power * (value if halves >> bit & 1 else 1.0)
+        out[j] = power * math.sqrt(value) if halves & 1 else power
 
 
 @compiled

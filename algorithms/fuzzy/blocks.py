@@ -64,45 +64,60 @@ def _fill_blocks(X: Floats, context: Floats, memory: Floats, shape: tuple[int, i
 
 @compiled
 def move_centers(
-    blocks: Floats, centers: Floats, noise: float, kind: int, parameters: Floats, mass: Floats
-) -> float:
+    blocks: Floats,
+    centers: Floats,
+    noise: float,
+    kind: int,
+    parameters: Floats,
+    mass: Floats,
+    memberships: Floats,
+) -> tuple[float, float, float]:
     """Move the centres to their weighted means, and write their weights' sums to ``mass``.
 
-    ``noise`` is δ², or 0 for no noise cluster. Returns the RMS move in units of the clusters' RMS radius, or
-    infinity if a cluster is empty.
+    ``noise`` is δ², or 0 for no noise cluster. The memberships from before the move are written for as many
+    points as there are rows. Returns the objective before the move, what the move saves under those
+    memberships, and the RMS move in units of the clusters' RMS radius. The last two are infinite if a cluster
+    is empty.
     """
-    n_clusters = len(centers)
-    distances, u, weights = scratch(n_clusters, blocks.shape[2], noise)
-    offsets, cost = np.zeros(centers.shape), TINY
-    near, gained = np.zeros(n_clusters, np.bool_), np.empty(n_clusters)
-    mass[:] = 0.0
+    n_clusters, width = len(centers), blocks.shape[2]
+    distances, u, weights = scratch(n_clusters, width, noise)
+    offsets, cost, noise_cost = np.zeros(centers.shape), 0.0, 0.0
+    near, gained = np.zeros(n_clusters, np.bool_), np.empty(len(u))
+    for i in range(n_clusters):
+        mass[i] = 0.0
     for b in range(len(blocks)):
         block = blocks[b]
         any_far = _measure(block, centers, near, distances)
         fill_memberships(distances, kind, parameters, u, weights)
-        cost += _apply_context(block, distances, weights, gained)
+        cost += _apply_context(block, distances, n_clusters, weights, gained)
+        noise_cost += noise * gained[-1]
         if any_far:
             _add_products(block, centers, near, weights, gained, offsets)
         for i in range(n_clusters):
             mass[i] += gained[i]
             if near[i]:
                 add_offsets(block, centers[i], weights[i], offsets[i])
-    return math.sqrt(shift_centers(centers, offsets, mass) / cost)
+        for j in range(min(width, len(memberships) - b * width)):
+            for i in range(len(u)):
+                memberships[b * width + j, i] = u[i, j]
+    saved = shift_centers(centers, offsets, mass)
+    return cost + noise_cost, saved, math.sqrt(saved / (cost + TINY))
 
 
 @compiled
-def _apply_context(block: Floats, distances: Floats, weights: Floats, mass: Floats) -> float:
-    """Scale the first ``len(mass)`` rows of weights, and write their sums. Returns Σ weight·distance."""
-    cost = full(TILE, 0.0)
-    for i in range(len(mass)):
-        gained = full(TILE, 0.0)
+def _apply_context(block: Floats, distances: Floats, n_clusters: int, weights: Floats, mass: Floats) -> float:
+    """Scale the weights, and write each row's sum. Returns Σ weight·distance, without the noise cluster."""
+    cost = 0.0
+    for i in range(len(weights)):
+        gained = own_cost = full(TILE, 0.0)
         for j in range(0, block.shape[1], TILE):
             weight = load(weights, (i, j), TILE) * load(block, (len(block) - 1, j), TILE)
             store(weights, (i, j), weight)
             gained += weight
-            cost += weight * load(distances, (i, j), TILE)
+            own_cost += weight * load(distances, (i, j), TILE)
         mass[i] = total(gained)
-    return float(total(cost))
+        cost += total(own_cost) if i < n_clusters else 0.0
+    return cost
 
 
 @compiled
@@ -118,26 +133,6 @@ def shift_centers(centers: Floats, offsets: Floats, mass: Floats) -> float:
             saved += mass[i] * (moved - centers[i, f]) ** 2
             centers[i, f] = moved
     return saved
-
-
-@compiled
-def evaluate(
-    blocks: Floats, centers: Floats, noise: float, kind: int, parameters: Floats, memberships: Floats
-) -> float:
-    """The objective. Also writes the memberships of as many points as there are rows for."""
-    width = blocks.shape[2]
-    distances, u, weights = scratch(len(centers), width, noise)
-    near, mass, objective = np.zeros(len(centers), np.bool_), np.empty(len(u)), 0.0
-    for b in range(len(blocks)):
-        block = blocks[b]
-        _measure(block, centers, near, distances)
-        fill_memberships(distances, kind, parameters, u, weights)
-        objective += _apply_context(block, distances, weights, mass)
-        rows = memberships[b * width : (b + 1) * width]
-        for j in range(len(rows)):
-            for i in range(len(u)):
-                rows[j, i] = u[i, j]
-    return objective
 
 
 @compiled

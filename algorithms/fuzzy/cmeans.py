@@ -19,8 +19,9 @@ from algorithms.core.memberships import TINY
 from algorithms.core.noise import Delta, auto_delta
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
-from algorithms.fuzzy.blocks import blocked, evaluate, move_centers
+from algorithms.fuzzy.blocks import blocked, move_centers
 from algorithms.fuzzy.context import Context, context_weights
+from algorithms.fuzzy.momentum import descend_with_momentum
 
 
 @checked
@@ -194,24 +195,26 @@ def _fit(
     g, weights = as_fuzzifier(fuzzifier, X.shape[1]), context_weights(X, n_clusters, context)
     blocks, noise = blocked(X, weights), _noise_rule(X, n_clusters, delta)
     memberships = np.empty((len(X), n_clusters + (delta is not None)))
+    no_rows = memberships[:0]
 
-    def step(centers: Floats) -> tuple[Floats, float]:
+    def step(centers: Floats) -> tuple[float, float]:
         mass = np.empty(n_clusters)
-        change = move_centers(blocks, centers, noise(centers), g.kind, g.parameters, mass)
-        if change == math.inf:
+        before, saved, move = move_centers(
+            blocks, centers, noise(centers), g.kind, g.parameters, mass, no_rows
+        )
+        if move == math.inf:
             reseed(X[weights > 0], centers, mass)
-        return centers, change
-
-    def objective(centers: Floats, n_written: int = 0) -> float:
-        return evaluate(blocks, centers, noise(centers), g.kind, g.parameters, memberships[:n_written])
+            return before, move
+        return before - saved, move
 
     bounded = delta is not None or weights.min() < weights.max()
-    centers, n_iter, change = alternate_centers(
-        step, objective, X, n_clusters, init, n_init, max_iter, tol, rng, bounded=bounded
-    )
-    centers = centers.copy()
-    rule = partial(nearest_within, centers, noise(centers) or math.inf)
-    return Fit(centers, rule(X), memberships, objective(centers, len(X)), n_iter, change <= tol, rule=rule)
+    advance = partial(descend_with_momentum, step)
+    best = alternate_centers(advance, X, n_clusters, init, n_init, max_iter, tol, rng, bounded=bounded)
+    centers, (_, n_iter, change) = best.centers.copy(), best.descent
+    limit, mass = noise(centers), np.empty(n_clusters)
+    objective = move_centers(blocks, best.centers, limit, g.kind, g.parameters, mass, memberships)[0]
+    rule = partial(nearest_within, centers, limit or math.inf)
+    return Fit(centers, rule(X), memberships, objective, n_iter, change <= tol, rule=rule)
 
 
 def _noise_rule(X: Floats, n_clusters: int, delta: Delta | None) -> Callable[[Floats], float]:
