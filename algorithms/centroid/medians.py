@@ -69,7 +69,7 @@ def spatial_medians(
                 return
 
     rough = partial(stages, tol=max(float(tol), RANKING_TOL))
-    best = race(rough, points, n_clusters, init, n_init, max_iter, rng)
+    best = race(rough, points, n_clusters, init, n_init, max_iter, rng, cost=lambda d, _: np.sqrt(d))
     return (
         best if tol >= RANKING_TOL else next(stages(best.centers, [int(max_iter)], float(tol), best.n_iter))
     )

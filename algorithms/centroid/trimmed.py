@@ -88,7 +88,11 @@ def trimmed_kmeans(
             if settled:
                 return
 
-    fit = race(stages, points, n_clusters, init, n_init, max_iter, rng)
+    def cost(distances: Floats, nearest: Floats) -> Floats:
+        """Trimming a point lets in one as far as the last that is kept. ``nearest`` may be a sample."""
+        return np.minimum(distances, order_statistic(nearest, (n_kept * len(nearest) - 1) // len(points)))
+
+    fit = race(stages, points, n_clusters, init, n_init, max_iter, rng, cost=cost)
     labels, distances = nearest_centers(points, fit.centers)
     # The margin keeps the points that are tied with the last, whatever the rounding.
     limit = order_statistic(distances, n_kept - 1) * (1 + 1e-12) if trim else math.inf

@@ -11,10 +11,11 @@ import numpy as np
 
 from algorithms.core.checks import Rng
 from algorithms.core.fit import Floats
-from algorithms.core.search import TYPICAL_STEPS, Found, relocate, starts_agree
+from algorithms.core.search import Cost, Found, relocate, starts_agree
 from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import in_parallel
 
+TYPICAL_STEPS = 10  # of a descent, to judge whether threads pay
 FIRST_STAGE = 4  # steps
 OPTIMISM = 5.0  # a descent may yet gain this many times what it gained in its last stage
 
@@ -33,6 +34,7 @@ def race(
     rng: Rng,
     *,
     bounded: bool = True,
+    cost: Cost | None = None,
 ) -> Found:
     """The lowest objective from the starts and the moves of `search.relocate`. ``stages`` runs on threads."""
     generator = np.random.default_rng(rng)
@@ -55,7 +57,7 @@ def race(
     if not bounded and starts_agree([first, *others]):
         return best
     lowest = best.objective
-    return relocate(challenge, X, best, init, n_init, generator, bounded=bounded)
+    return relocate(challenge, X, best, init, n_init, generator, bounded=bounded, cost=cost)
 
 
 def _doubling(max_iter: int) -> Iterator[int]:

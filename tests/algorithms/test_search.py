@@ -69,3 +69,14 @@ def test_twenty_close_clusters_among_outliers_are_fitted_as_well_as_from_the_tru
         X, means = contaminated(clean, seed), [clean[labels == i].mean(axis=0) for i in range(20)]
         best = method(X, 20, init=means).objective
         assert method(X, 20, rng=seed).objective <= best + 0.01 * abs(best)
+
+
+@pytest.mark.parametrize("sample", range(4))
+def test_spatial_medians_weigh_small_far_groups_by_their_own_cost(sample):
+    """By squared distances, the small groups would seem worth more centres than they are."""
+    means = [[0, 0], [12, 0], [6, 12], [90, 0], [110, 20], [110, -20], [130, 0], [110, 0]]
+    labels = np.repeat(np.arange(8), [280] * 3 + [12] * 5)
+    offsets = np.random.default_rng(sample).normal(size=(900, 2)) * np.where(labels < 3, 2, 3)[:, None]
+    X = np.array(means)[labels] + offsets
+    best = algorithms.spatial_medians(X, 8, n_init=100, rng=99).objective
+    assert max(algorithms.spatial_medians(X, 8, rng=seed).objective for seed in range(20)) < 1.003 * best
