@@ -12,6 +12,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distances
@@ -56,11 +57,31 @@ def radius_among(squared: Floats, n_clusters: int, n_features: int = 2) -> float
         among_distinct = np.sort(squared[distinct][:, distinct], axis=1)
         # Past the nearest neighbour, which may be a copy of the row that has moved a little.
         raised = _median(_neighbours(among_distinct, max(len(distinct) // (2 * n_clusters), 2)))
-    limit = np.inf
     if n_clusters > 1:
-        widest, separation = _survey_groups(squared, ranked, typical, n_clusters, n_features)
-        raised, limit = max(raised, widest), max(typical, separation / RADII_BETWEEN_CLUSTERS)
-    return min(raised, limit) or math.sqrt(ranked[0, -1])
+        raised = _raise_to_wide_groups(squared, ranked, typical, raised, n_clusters, n_features)
+    return raised or math.sqrt(ranked[0, -1])
+
+
+def _raise_to_wide_groups(
+    squared: Floats, ranked: Floats, typical: float, least: float, n_clusters: int, n_features: int
+) -> float:
+    """The larger of ``least`` and the widest group's radius, within the limit that the gaps set."""
+    fewest = max(SMALL_CLUSTER * len(squared) / n_clusters, FEWEST_POINTS)
+    peaks, prominent = _density_peaks(squared, ranked, int(fewest), typical, n_features)
+    peaks, prominent = peaks[:n_clusters], prominent[:n_clusters]
+    if len(peaks) < 2:
+        return least
+    widths, limit = _survey_groups(squared[peaks], ranked, fewest, n_clusters, n_features)
+    radius = min(max(least, widths[-1]), max(typical, limit))
+    # Beside a majority the other clusters are small. One that is too small to show leaves its peak to split
+    # another, and the gap between the halves sets the limit. So if a few peaks are weak, look again without
+    # them. The halves could be two real clusters, so it takes two wide groups to overrule them.
+    to_peaks = squared[peaks[prominent]]
+    few_are_weak = max(len(peaks) / 2, 2) < len(to_peaks) < len(peaks)
+    if few_are_weak and np.bincount(to_peaks.argmin(axis=0)).max() > len(squared) / 2:
+        widths, limit = _survey_groups(to_peaks, ranked, fewest, n_clusters, n_features)
+        radius = max(radius, min(widths[-2], limit))
+    return radius
 
 
 def _median(squared: Floats) -> float:
@@ -75,16 +96,15 @@ def _neighbours(ranked: Floats, rank: int) -> Floats:
 
 
 def _survey_groups(
-    squared: Floats, ranked: Floats, typical: float, n_clusters: int, n_features: int
-) -> tuple[float, float]:
-    """The radius of the widest group that stands clear of the others, and a short gap between groups."""
-    n = len(squared)
-    fewest = max(SMALL_CLUSTER * n / n_clusters, FEWEST_POINTS)
-    to_peaks = squared[_density_peaks(squared, ranked, int(fewest), typical, n_features)[:n_clusters]]
-    if len(to_peaks) < 2:
-        return 0.0, np.inf
+    to_peaks: Floats, ranked: Floats, fewest: float, n_clusters: int, n_features: int
+) -> tuple[list[float], float]:
+    """The groups' radii in ascending order, and the largest radius that their gaps allow.
+
+    A group is the points nearest to one peak. Its radius counts as 0 unless it stands clear of the others.
+    """
+    n = len(ranked)
     groups, to_other_peak = to_peaks.argmin(axis=0), np.partition(to_peaks, 1, axis=0)[1]
-    widest, gaps = 0.0, []
+    widths, gaps = [0.0, 0.0], []
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
         size, gap = len(members), _median(to_other_peak[members])
@@ -98,8 +118,9 @@ def _survey_groups(
             directions = 1 / max(0.8 * (width / inner - 1), 1 / n_features)
             # Each test is passed by degrees, so that the radius never jumps.
             say = _ramp(gap / (width * _chance_gap(size, directions)), 1.15) * _ramp(size / fewest, 2)
-            widest = max(widest, say * min(width, reach))  # a large group may be several clusters
-    return widest, sorted(gaps)[len(gaps) // 4]  # among many peaks, a few may share a cluster
+            widths.append(say * min(width, reach))  # a large group may be several clusters
+    short_gap = sorted(gaps)[len(gaps) // 4]  # among many peaks, a few may share a cluster
+    return sorted(widths), short_gap / RADII_BETWEEN_CLUSTERS
 
 
 def _chance_gap(size: float, directions: float) -> float:
@@ -110,10 +131,13 @@ def _chance_gap(size: float, directions: float) -> float:
     return 1.2 + 4 / directions * (1 + 10 / size)
 
 
-def _density_peaks(squared: Floats, ranked: Floats, rank: int, typical: float, n_features: int) -> Labels:
+def _density_peaks(
+    squared: Floats, ranked: Floats, rank: int, typical: float, n_features: int
+) -> tuple[Labels, NDArray[np.bool_]]:
     """Rows in order of their distance from any denser row, for their own density (Rodriguez and Laio, 2014).
 
     Peaks too far apart for chance come first, the densest leading, so no loose group displaces a cluster.
+    Also says which are prominent: farther from a denser row than a peak within a cluster would be.
     """
     sparseness = _neighbours(ranked, rank)
     to_denser = _to_lower(squared, sparseness.argsort(kind="stable").argsort())
@@ -122,8 +146,10 @@ def _density_peaks(squared: Floats, ranked: Floats, rank: int, typical: float, n
     # Within a cluster, chance and ties make peaks too. They are no farther apart than the typical reach.
     with np.errstate(divide="ignore", over="ignore"):
         prominence = gap / np.maximum(own, typical)
-    clear = (gap > own * _chance_gap(rank, n_features)) & (prominence > _chance_gap(math.inf, n_features))
-    return apart[np.lexsort((-gap, np.where(clear, own, -prominence), ~clear))]
+    prominent = prominence > _chance_gap(math.inf, n_features)
+    clear = prominent & (gap > own * _chance_gap(rank, n_features))
+    order = np.lexsort((-gap, np.where(clear, own, -prominence), ~clear))
+    return apart[order], prominent[order]
 
 
 @compiled

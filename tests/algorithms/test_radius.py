@@ -82,3 +82,11 @@ def test_huge_errors_in_one_column_are_no_wide_cluster(separation, count):
         spoilt = X.copy()
         spoilt[:count, 0] = np.random.default_rng(seed).uniform(1e3, 1e4, count)
         assert cluster_radius(spoilt, 2) < 1.5 * cluster_radius(X, 2)
+
+
+@pytest.mark.parametrize("n_features", [2, 10])
+@pytest.mark.parametrize("width", [0.02, 0.3])
+def test_a_cluster_too_small_to_show_leaves_a_tight_majority_no_say(width, n_features):
+    for seed in range(10):
+        X, labels = planted((420, 8, 50, 60, 62), (width, 1, 1, 1, 1), 12, n_features, seed)
+        assert cluster_radius(X, 5) > 0.7 * cluster_radius(X[labels == 4], 1)
