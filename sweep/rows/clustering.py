@@ -7,7 +7,7 @@ import numpy as np
 from algorithms.core.fit import Floats, Labels
 from sweep.errors import SweepError
 from sweep.experiment.measures.cohesion import without_noise
-from sweep.rows.outliers import OutlierRule, fit_outlier_rule
+from sweep.rows.outliers import OutlierRule, fit_outlier_rule, with_background
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def clustering_of(X: Floats, labels: Labels) -> Clustering:
     """``labels`` are a fit's for the rows ``X``, with -1 for noise."""
     if (labels < 0).all():
         raise SweepError("This fit calls every row noise, so it has no clusters. Choose another.")
-    rule = fit_outlier_rule(X, labels)
+    rule = with_background(fit_outlier_rule(X, labels), X, labels)
     scores = rule.scores(X)
     is_kept = (labels >= 0) & (scores <= 1)
     filled = without_noise(X, np.where(is_kept, labels, -1) if is_kept.any() else labels)

@@ -3,9 +3,10 @@
 A row is measured against each cluster in two ways: by its distance to the cluster's nearest rows, which
 follows any shape, and by its Mahalanobis distance, which a clump of outliers cannot shorten for each other.
 Each has a fence that is set by the spread of the clusters' own rows, so no share is flagged by decree.
+Junk within those fences is found by `background`, where the rows show that there is some.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtri
@@ -13,27 +14,33 @@ from scipy.special import chdtri
 from algorithms.core.fit import Floats, Labels
 from algorithms.graph.neighbours import nearest_neighbours
 from sweep.experiment.measures.cohesion import HANDFUL, without_noise
+from sweep.rows.background import Pieces, fit_pieces
 
 FEWEST_NEAREST = 5
 NEAREST_SHARE = 0.03  # of a large cluster, so that its thin edge is not cut off for being thin
 REACH = 6  # the nearest rows' fence is the upper quartile to this power, both as multiples of the median
 GAUSSIAN_TAIL = 5e-4  # the share of a Gaussian cluster that lies beyond the Mahalanobis fence
 ROUNDS = 6
+ROUNDING = 1e-9  # a row this close to a member is that member
+WILD = 3  # a score: rows beyond it, such as slips of the pen, say nothing of how far a background spreads
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """One cluster: its distinct rows, an ellipsoid around them, and the usual distances of both kinds."""
+    """One cluster: its ellipsoid, its distinct rows whitened by it, and both kinds' usual distances."""
 
     members: Floats
     center: Floats
     whitener: Floats
     usual: Floats
 
+    def whitened(self, X: Floats) -> Floats:
+        return (X - self.center) @ self.whitener
+
     def distances(self, X: Floats) -> Floats:
         """(n, 2): to the nearest members and to the centre, as multiples of the usual."""
-        whitened = (X - self.center) @ self.whitener
-        return np.column_stack([_gaps(self.members, X), np.linalg.norm(whitened, axis=1)]) / self.usual
+        whitened = self.whitened(X)
+        return np.column_stack([_gaps(self.members, whitened), _lengths(whitened)]) / self.usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +49,29 @@ class OutlierRule:
 
     regions: list[Region]
     fences: Floats
+    pieces: Pieces | None = None
 
     def scores(self, X: Floats) -> Floats:
         """(n,): each row's distance from the cluster that it fits best, where 1 is the fence."""
-        by_region = [(region.distances(X) / self.fences).max(axis=1) for region in self.regions]
-        return np.asarray(np.min(by_region, axis=0))
+        # The distance to a centre is cheap and bounds the score, so most rows need one search for neighbours.
+        bounds = (
+            np.array([_lengths(each.whitened(X)) / each.usual[1] for each in self.regions]) / self.fences[1]
+        )
+        is_closest = np.arange(len(bounds))[:, None] == bounds.argmin(axis=0)
+        scores = np.full(len(X), np.inf)
+        for turn in (is_closest, ~is_closest):
+            for region, bound, is_due in zip(self.regions, bounds, turn, strict=True):
+                if len(rows := np.flatnonzero(is_due & (bound < scores))):
+                    scores[rows] = np.minimum(
+                        scores[rows], (region.distances(X[rows]) / self.fences).max(axis=1)
+                    )
+        return scores if self.pieces is None else np.maximum(scores, self.pieces.scores(X))
+
+
+def with_background(rule: OutlierRule, X: Floats, labels: Labels) -> OutlierRule:
+    """The rule, extended to junk among the clusters if the rows that it was fitted to hold any."""
+    is_tame = rule.scores(X) < WILD
+    return replace(rule, pieces=fit_pieces(X[is_tame], without_noise(X, labels)[is_tame]))
 
 
 def fit_outlier_rule(X: Floats, labels: Labels) -> OutlierRule:
@@ -77,22 +102,23 @@ def _core(rows: Floats) -> Floats:
     factor = np.clip((median / lower) ** 5, 1.3, 3) if lower else 3  # spans differ less in many dimensions
     rows = rows[spans <= factor * median]
     gaps = _gaps(np.unique(rows, axis=0), rows)
-    return np.asarray(rows[gaps <= np.quantile(gaps, 0.7, method="higher")])
+    return np.asarray(rows[gaps <= np.quantile(gaps, 0.85, method="higher")])
 
 
 def _region(rows: Floats, least: float) -> tuple[Region, Floats]:
     """The rows' region, and (n, 2) their distances as if each were new. No spread is below ``least``."""
     n, n_features = rows.shape
-    members, center = np.unique(rows, axis=0), rows.mean(axis=0)
+    center = rows.mean(axis=0)
     scatter = (rows - center).T @ (rows - center) / n
     # Few rows cannot show which directions are truly narrow.
     variances = scatter.diagonal()
     ridge = n_features / n * (variances + variances.mean()) / 2 + least**2
     whitener = np.linalg.inv(np.linalg.cholesky(scatter + np.diag(ridge))).T
-    squares = np.square((rows - center) @ whitener).sum(axis=1)
+    whitened = (rows - center) @ whitener
+    members, squares = np.unique(whitened, axis=0), np.square(whitened).sum(axis=1)
     left_out = np.sqrt(squares / np.maximum(1 - (squares + 1) / n, 1 / n))  # by Sherman and Morrison
-    own = np.column_stack([_gaps(members, rows), left_out])
-    usual = np.maximum(np.median(own, axis=0), [least, 0.5])
+    own = np.column_stack([_gaps(members, whitened), left_out])
+    usual = np.maximum(np.median(own, axis=0), [least * whitener.diagonal().min(), 0.5])
     return Region(members, center, whitener, usual), own / usual
 
 
@@ -103,11 +129,15 @@ def _fences(distances: Floats, n_features: int) -> Floats:
     return np.asarray(np.maximum(np.quantile(distances, 0.75, axis=0) ** powers, fence))
 
 
+def _lengths(X: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", X, X)))
+
+
 def _gaps(members: Floats, X: Floats) -> Floats:
     """Each row's mean distance to its nearest members, itself aside."""
     if len(members) == 1:
         return np.asarray(np.linalg.norm(X - members, axis=1))
     count = max(FEWEST_NEAREST, round(NEAREST_SHARE * len(members)))
     distances = np.sqrt(nearest_neighbours(members, X, min(count + 1, len(members)))[1])
-    others = np.where(distances[:, :1] == 0, distances[:, 1:], distances[:, :-1])
+    others = np.where(distances[:, :1] < ROUNDING, distances[:, 1:], distances[:, :-1])
     return np.asarray(others.mean(axis=1))

@@ -8,11 +8,12 @@ import numpy as np
 from algorithms.core.fit import Floats, Labels
 from algorithms.gaussian.methods import rimle
 from sweep.experiment.measures.cohesion import HANDFUL, nearest_others, without_noise
+from sweep.rows.background import STRONG_EVIDENCE as STRONG_EVIDENCE
+from sweep.rows.background import bic
 from sweep.rows.outliers import fit_outlier_rule
 
 DEEP = 2.1  # standard errors: a valley this deep parts two clusters
 CERTAIN = 4.0  # a valley that even a method in search of one does not find in a single Gaussian
-STRONG_EVIDENCE = 10.0  # a difference in BIC that Kass and Raftery (1995) call very strong
 MOST_COMPONENTS = 8
 ROWS_PER_COMPONENT = 40
 
@@ -85,13 +86,12 @@ def evidence_against_one_gaussian(X: Floats) -> float:
     if n_features == 0 or n_distinct < 2:
         return 0.0
     log_uniform = -float(np.log(np.ptp(points, axis=0)).sum())
-    parameters_each = 1 + n_features + n_features * (n_features + 1) / 2
 
-    def bic(count: int) -> float:
+    def bic_of(count: int) -> float:
         fit = rimle(points, count, log_delta=log_uniform, ratio=100, max_noise=0.3, tol=1e-5, rng=0)
-        return float(2 * fit.objective + count * parameters_each * math.log(n))
+        return bic(fit, n)
 
-    return bic(1) - min(bic(count) for count in range(2, min(4, n_distinct) + 1))
+    return bic_of(1) - min(bic_of(count) for count in range(2, min(4, n_distinct) + 1))
 
 
 def _leading_components(X: Floats) -> Floats:

@@ -2,13 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from sklearn.datasets import make_circles
 from sklearn.neighbors import NearestNeighbors
 
 import algorithms
+from sweep.experiment.data.curves import moons, rings
+from sweep.experiment.data.mixtures import elongated, overlapping, unequal
 from sweep.experiment.data.scaling import fit_scaling
 from sweep.experiment.measures.cohesion import cohesion_of, nearest_others
 from sweep.rows import structure
+from sweep.rows.clustering import clustering_of
 from sweep.rows.outliers import fit_outlier_rule
 
 
@@ -105,3 +109,33 @@ def test_one_gaussian_is_told_from_two(n, n_features, n_junk):
     assert structure.shallowest_valley(X, algorithms.kmeans(X, 2, rng=0).labels, 2) < structure.CERTAIN
     X[: n // 2, 0] += 6
     assert structure.evidence_against_one_gaussian(np.vstack([X, junk])) > structure.STRONG_EVIDENCE
+
+
+def flags(X, labels):
+    return clustering_of(X, labels).scores > 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [unequal(n_points=600, rng=0), moons(n_points=600, rng=0), rings(n_points=600, rng=0)],
+    ids=["unequal", "moons", "rings"],
+)
+def test_most_junk_among_clusters_in_the_plane_is_flagged(data):
+    junk = np.random.default_rng(0).uniform(data.X.min(axis=0), data.X.max(axis=0), (60, 2))
+    tree = KDTree(data.X)
+    is_apart = tree.query(junk)[0] > np.quantile(tree.query(data.X, 2)[0][:, 1], 0.99)
+    slip = 100 * data.X.max(axis=0)  # which must not thin the background out
+    flagged = flags(np.vstack([data.X, junk, slip]), np.r_[data.labels, [-1] * 61])
+    assert flagged[600:-1][is_apart].mean() > 0.6 and flagged[:600].mean() <= 0.03
+
+
+@pytest.mark.parametrize("generator", [overlapping, unequal, elongated, moons, rings])
+def test_clean_clusters_in_the_plane_have_few_rows_flagged(generator):
+    tables = [generator(rng=seed) for seed in range(3)]
+    assert np.mean([flags(data.X, data.labels) for data in tables]) <= 0.01
+
+
+def test_clusters_that_fill_their_box_are_no_background():
+    X = np.random.default_rng(0).random((600, 2))
+    X[300:, 0] += 1.1
+    assert not flags(X, np.repeat([0, 1], 300)).any()

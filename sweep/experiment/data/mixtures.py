@@ -17,7 +17,7 @@ from algorithms.core.fit import Floats, Labels
 from sweep.experiment.data.contamination import Freedom
 from sweep.experiment.data.dataset import Dataset
 
-Ratio = Annotated[float, number("a number of at least 1", lambda v: v >= 1)]
+AtLeastOne = Annotated[float, number("a number of at least 1", lambda v: v >= 1)]
 ExtraCount = Annotated[int, whole_number(0)]
 
 CANDIDATES_PER_CENTER = 8
@@ -84,7 +84,7 @@ def unequal(
     n_features: Count = 2,
     n_clusters: Count = 3,
     separation: Positive = 6.0,
-    imbalance: Ratio = 9.0,
+    imbalance: AtLeastOne = 9.0,
     df: Freedom | None = None,
     n_noise_features: ExtraCount = 0,
     rng: Rng = None,
@@ -104,7 +104,7 @@ def elongated(
     n_features: Annotated[int, whole_number(2)] = 2,
     n_clusters: Count = 3,
     separation: Positive = 6.0,
-    elongation: Ratio = 8.0,
+    elongation: AtLeastOne = 8.0,
     df: Freedom | None = None,
     n_noise_features: ExtraCount = 0,
     rng: Rng = None,
