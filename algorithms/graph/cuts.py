@@ -28,6 +28,30 @@ def refined(graph: csr_array, labels: Labels, n_clusters: int) -> Labels:
     return labels
 
 
+def contracted(graph: csr_array, groups: Labels) -> csr_array:
+    """The graph with one node for each group. Edges within a group become a loop, so all cuts stay."""
+    size, sources = groups.max() + 1, groups.repeat(np.diff(graph.indptr))
+    return csr_array((graph.data, (sources, groups[graph.indices])), shape=(size, size))
+
+
+def merged(graph: csr_array, pieces: Labels, n_clusters: int) -> Labels:
+    """Each node's cluster, after joining the two pieces with the densest link until ``n_clusters`` are left.
+
+    Whole pieces then change cluster while that lowers the cut.
+    """
+    coarse = contracted(graph, pieces)
+    links, hosts = coarse.toarray(), np.arange(coarse.shape[0])
+    volumes = np.maximum(links.sum(axis=1), 1e-100)
+    np.fill_diagonal(links, -np.inf)
+    for _ in range(len(hosts) - n_clusters):
+        host, guest = divmod((links / volumes / volumes[:, None]).argmax(), len(hosts))
+        links[host] = links[:, host] = links[host] + links[guest]
+        links[guest] = links[:, guest] = -np.inf
+        volumes[host] += volumes[guest]
+        hosts[hosts == guest] = host
+    return refined(coarse, np.unique(hosts, return_inverse=True)[1], n_clusters)[pieces]
+
+
 def _totals(graph: csr_array, labels: Labels, n_clusters: int) -> tuple[Floats, Floats]:
     """The weight that leaves each cluster, and its volume, which is its total degree."""
     sources = labels.repeat(np.diff(graph.indptr))

@@ -19,11 +19,11 @@ from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, require_distinct, starts
 from algorithms.core.sharing import shared
 from algorithms.graph.cuts import normalised_cuts, refined
-from algorithms.graph.embedding import embed
 from algorithms.graph.neighbours import nearest_neighbours
+from algorithms.graph.rounding import spectral_partition
 from algorithms.kernel_methods.input_space import distinct_rows, nearest_partition
 
-SMALL = 0.25  # of the mean cluster's rows: a cluster below this may be a group of outliers
+SMALL = 1 / 3  # of the mean cluster's rows: a cluster below this may be a group of outliers
 ROUNDS = 3  # partitions tried, each without the small clusters of the one before
 
 
@@ -72,8 +72,9 @@ def spectral_clustering(
     """Spectral clustering: k-means on the leading eigenvectors of the nearest-neighbour graph.
 
     It finds clusters of any shape that sparse regions keep apart. Single points then change cluster while
-    that lowers the normalised cut. A small group that is cut off from the rest takes a cluster only if no
-    good cut is left among the others.
+    that lowers the normalised cut. Further eigenvectors give a second partition, which is taken if its cut is
+    clearly lower, as between long clusters that touch. A small group that is cut off from the rest takes a
+    cluster only if no good cut is left among the others.
 
     Parameters
     ----------
@@ -82,7 +83,8 @@ def spectral_clustering(
     n_neighbors : int
         How many of its nearest points each point is joined to.
     init : "robust", "kmeans++", "random" or array of shape (n_clusters, n_features)
-        How k-means starts. An array holds centres in the data's own space.
+        How k-means starts. An array holds centres in the data's own space. Only "robust", with more than
+        one start, tries the further eigenvectors.
     n_init, max_iter, tol
         As in `kmeans`.
     rng : int, Generator or None
@@ -92,7 +94,7 @@ def spectral_clustering(
     -------
     Fit
         Every point has a label, and the centres are the labels' means. ``objective`` is that of k-means on
-        the eigenvectors. ``predict`` gives a new point the label of most of its neighbours.
+        the leading eigenvectors. ``predict`` gives a new point the label of most of its neighbours.
 
     Examples
     --------
@@ -111,25 +113,20 @@ def spectral_clustering(
     if not isinstance(init, str):
         given = nearest_partition(distinct, starts(points, n_clusters, init, 1, generator)[0])
 
-    def partition(nodes: Labels) -> tuple[Labels, Fit]:
-        """Each place's label, or -1, from clustering the largest components among ``nodes``."""
-        nodes, components = _largest_components(graph, nodes, copies, n_clusters)
-        rows = embed(_subgraph(graph, nodes), components, n_clusters)
-        start: Init = init
-        if given is not None:
-            start = np.zeros((n_clusters, n_clusters))
-            cluster_means(rows, given[nodes], start)
-        rows, last_copies = rows.repeat(copies[nodes], axis=0), copies[nodes].cumsum() - 1
-        fit = kmeans(rows, n_clusters, init=start, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
-        labels = np.full(len(distinct), -1)
-        labels[nodes] = np.asarray(fit.labels)[last_copies]
-        return labels, fit
-
-    nodes, tried = np.arange(len(distinct)), []
+    cluster = partial(kmeans, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
+    search = given is None and init == "robust" and n_init > 1
+    nodes, toll, tried = np.arange(len(distinct)), float(places.reach), []
     for _ in range(ROUNDS):
-        labels, fit = partition(nodes)
-        joined = refined(graph, _join_nearest(distinct, graph, labels), n_clusters)
-        costs = normalised_cuts(graph, joined, n_clusters, toll=places.reach)
+        nodes, components = _largest_components(graph, nodes, copies, n_clusters)
+        part, start = _subgraph(graph, nodes), None if given is None else given[nodes]
+        labels = np.full(len(distinct), -1)
+        labels[nodes], fit = spectral_partition(
+            part, components, copies[nodes], n_clusters, toll, cluster, start=start, search=search
+        )
+        joined = labels
+        if len(nodes) < len(distinct):
+            joined = refined(graph, _join_nearest(distinct, graph, labels), n_clusters)
+        costs = normalised_cuts(graph, joined, n_clusters, toll)
         tried.append((costs.sum(), joined, fit))
         # A further cut among the large clusters would cost about as much as their dearest does now.
         is_small = np.bincount(labels + 1, copies, n_clusters + 1)[1:] < SMALL * len(points) / n_clusters
@@ -163,8 +160,6 @@ def _largest_components(graph: csr_array, nodes: Labels, copies: Labels, count: 
 def _join_nearest(points: Floats, graph: csr_array, labels: Labels) -> Labels:
     """Give each connected group with the label -1 the label of the cluster that comes closest to it."""
     left, kept = np.flatnonzero(labels < 0), np.flatnonzero(labels >= 0)
-    if len(left) == 0:
-        return labels
     groups = _components(graph, left)
     nearest, distances = nearest_neighbours(points[kept], points[left], 1)
     order = np.argsort(distances[:, 0], kind="stable")

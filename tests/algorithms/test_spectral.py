@@ -13,10 +13,11 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.neighbors import kneighbors_graph
 
 from algorithms import spectral_clustering
-from algorithms.graph.cuts import normalised_cuts, refined
-from algorithms.graph.embedding import embed
+from algorithms.graph.cuts import contracted, merged, normalised_cuts, refined
+from algorithms.graph.embedding import embed, unit_rows
 from algorithms.graph.neighbours import nearest_neighbours
 from algorithms.graph.spectral import Places
+from sweep.experiment.data.mixtures import elongated
 
 
 def blobs(centers, sizes, seed=0):
@@ -54,6 +55,8 @@ def test_each_solver_finds_the_leading_eigenvectors(size, n_features):
     vectors = np.linalg.eigh(graph.toarray() * scales * scales[:, None]).eigenvectors[:, -5:]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     rows = embed(graph, connected_components(graph)[1], 5)
+    np.testing.assert_allclose(rows @ rows.T, vectors @ vectors.T, atol=1e-3)
+    rows = unit_rows(embed(graph, connected_components(graph)[1], 5, spare=16)[:, :5])
     np.testing.assert_allclose(rows @ rows.T, vectors @ vectors.T, atol=1e-3)
 
 
@@ -132,3 +135,40 @@ def test_after_refining_no_move_to_a_neighbours_cluster_lowers_the_cut(seed):
     for node, neighbour in zip(*graph.nonzero(), strict=True):
         moved = np.where(np.arange(60) == node, labels[neighbour], labels)
         assert normalised_cuts(graph, moved, 3).sum() >= cut - 1e-9
+
+
+def test_a_contracted_graph_has_the_same_cuts():
+    graph, groups = graph_of(blobs([[0, 0]], 100)[0]), np.arange(100) % 9
+    labels = np.arange(9) % 3
+    expected = normalised_cuts(graph, labels[groups], 3)
+    np.testing.assert_allclose(normalised_cuts(contracted(graph, groups), labels, 3), expected)
+
+
+def test_pieces_of_a_path_are_merged_up_to_its_weak_links():
+    weights = np.ones(17)
+    weights[[3, 13]] = 0.1
+    path = csr_array(np.diag(weights, 1) + np.diag(weights, -1))
+    assert ari(merged(path, np.arange(18) // 2, 3), np.repeat([0, 1, 2], [4, 10, 4])) == 1
+
+
+@pytest.mark.parametrize("n_points", [3000, 12_000])
+@pytest.mark.parametrize("seed", range(3))
+def test_long_clusters_that_touch_are_cut_apart(n_points, seed):
+    data = elongated(n_points=n_points, rng=seed)
+    assert ari(data.labels, spectral_clustering(data.X, 3, rng=0).labels) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rings_that_touch_are_parted_where_the_leading_eigenvectors_halve_them(seed):
+    X, classes = make_circles(1500, noise=0.085, factor=0.5, random_state=seed)
+    fit, usual = spectral_clustering(X, 2, rng=0), spectral_clustering(X, 2, init="kmeans++", rng=0)
+    assert ari(classes, fit.labels) > 0.95 and ari(classes, usual.labels) < 0.5
+    cut, usual_cut = (normalised_cuts(graph_of(X), each.labels, 2).sum() for each in (fit, usual))
+    assert cut < 0.8 * usual_cut
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_mass_of_a_tenth_takes_no_cluster_from_two_that_barely_touch(seed):
+    X, classes = blobs([[0, 0], [5.5, 0], [0, 30]], 50, seed)
+    fit = spectral_clustering(np.vstack([X, blobs([[300, 0]], 17)[0]]), 3, rng=0)
+    assert ari(classes, fit.labels[:150]) > 0.9
