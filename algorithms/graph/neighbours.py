@@ -22,12 +22,15 @@ def nearest_neighbours(points: Floats, queries: Floats, count: int) -> tuple[Lab
 
     Both have shape (len(queries), count).
     """
-    if np.log2(len(points)) < points.shape[1] + 3:  # a tree would visit most of its leaves
+    n_features = points.shape[1]
+    if np.log2(len(points)) < min(
+        2 * n_features - 1, n_features + 5
+    ):  # a tree would visit most of its leaves
         return _by_products(points, queries, count)
     from scipy.spatial import KDTree  # slow to import, and every run ends by importing this module
 
     tree, ranks = KDTree(points, balanced_tree=False), np.arange(1, count + 1)
-    work = 100 * len(queries) * count * points.shape[1]
+    work = 100 * len(queries) * count * n_features
     parts = over_rows(lambda begin, end: tree.query(queries[begin:end], ranks), len(queries), work)
     distances, rows = map(np.concatenate, zip(*parts, strict=True))
     return rows.astype(np.int64, copy=False), distances**2
@@ -38,13 +41,14 @@ def _by_products(points: Floats, queries: Floats, count: int) -> tuple[Labels, F
     probes = np.sort(points[:: len(points) // PROBES + 1], axis=0)
     origin = probes[len(probes) // 2]  # each feature's median
     unit = max(_reach(points, origin), 0.0 if queries is points else _reach(queries, origin), TINY)
-    rounding = (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
+    # A sum of p products is off by at most p·eps/2 times ‖x‖‖y‖, which is at most (‖x‖² + ‖y‖²)/2.
+    rounding = 0.3 * (points.shape[1] + 32) * float(np.finfo(np.float32).eps)
 
     def rough(X: Floats, rows: Labels) -> tuple[Singles, Singles]:
         """The rows in single precision, and half their squared lengths less all that rounding can add."""
-        scaled = np.empty(X.shape, np.float32)
-        _rescale(X, rows, origin, 1 / unit, scaled)
-        return scaled, np.vecdot(scaled, scaled) * np.float32(0.5 - rounding) - np.float32(1e-30)
+        scaled, squares = np.empty(X.shape, np.float32), np.empty(len(X))
+        _rescale(X, rows, origin, 1 / unit, scaled, squares)
+        return scaled, (squares * (0.5 - rounding) - 1e-30).astype(np.float32)
 
     order = np.random.default_rng(0).permutation(len(points))  # in sorted rows, most would enter a shortlist
     B, halves = rough(points, order)
@@ -78,11 +82,14 @@ def _reach(X: Floats, origin: Floats) -> float:
 
 
 @compiled
-def _rescale(X: Floats, rows: Labels, origin: Floats, scale: float, out: Singles) -> None:
-    """out = (X[rows] − origin)·scale."""
+def _rescale(X: Floats, rows: Labels, origin: Floats, scale: float, out: Singles, squares: Floats) -> None:
+    """out = (X[rows] − origin)·scale, and the ``squares`` of its rows' lengths in double precision."""
     for i, row in enumerate(rows):
+        total = 0.0
         for f in range(len(origin)):
-            out[i, f] = (X[row, f] - origin[f]) * scale
+            out[i, f] = value = (X[row, f] - origin[f]) * scale
+            total += value * value
+        squares[i] = total
 
 
 @compiled

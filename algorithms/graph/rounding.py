@@ -5,7 +5,6 @@ less than a jump across the gap beside it, so those eigenvectors can miss a gap 
 ones show it. So k-means on a few more eigenvectors also cuts the graph into pieces, which are then merged.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,13 +15,12 @@ from algorithms.core.fit import Fit, Labels
 from algorithms.graph.cuts import contracted, merged, normalised_cuts, refined
 from algorithms.graph.embedding import embed, is_thin, unit_rows
 
-MOST_SPARE = 24  # eigenvectors beyond the k leading ones; a small graph takes half the root of its size
-STRIDE = 8  # each further set of pieces comes from so many fewer
+SPARE = 8  # further eigenvectors for each set of pieces
+LONG, LARGE = 1000, 4000  # nodes. A thin graph has more slow waves as it grows, and gets a set more at each.
 # Where clusters overlap, many partitions cut about as much, and chance decides which cuts least. The leading
 # eigenvectors' is the steadiest, so another must cut less than this share of what theirs does.
 CLEARLY_LESS = 0.8
-LARGE = 4000  # nodes, and at least LARGE_PER_CLUSTER for each cluster
-LARGE_PER_CLUSTER = 400
+LARGE_PER_CLUSTER = 400  # a large graph is solved on groups of nodes, if each cluster keeps enough of them
 
 
 def spectral_partition(
@@ -41,12 +39,14 @@ def spectral_partition(
     The graph has at most ``n_clusters`` components, and each node stands for its ``copies`` rows. k-means
     starts from the partition ``start``, if there is one. ``search`` says whether to try more eigenvectors.
     """
-    needs_cut = components.max() + 1 < n_clusters
-    groups, coarse = np.arange(len(copies)), graph
-    if needs_cut and len(copies) > max(LARGE, LARGE_PER_CLUSTER * n_clusters) and is_thin(graph, components):
-        members, groups = _neighbourhoods(graph)
-        coarse, components = contracted(graph, groups), components[members]
-    spare = min(MOST_SPARE, math.isqrt(len(components) - n_clusters) // 2) if search and needs_cut else 0
+    n, needs_cut = len(copies), components.max() + 1 < n_clusters
+    groups, coarse, n_sets = np.arange(n), graph, 1
+    if needs_cut and n >= LONG and is_thin(graph, components):
+        n_sets = 2 if n < LARGE else 3
+        if n >= max(LARGE, LARGE_PER_CLUSTER * n_clusters):
+            members, groups = _neighbourhoods(graph)
+            coarse, components = contracted(graph, groups), components[members]
+    spare = min(n_sets * SPARE, (len(components) - n_clusters) // SPARE) if search and needs_cut else 0
     rows = embed(coarse, components, n_clusters, spare)
 
     def finished(labels: Labels) -> Labels:
@@ -68,7 +68,7 @@ def spectral_partition(
     def cut(labels: Labels, toll: float = toll) -> float:
         return float(normalised_cuts(graph, labels, n_clusters, toll).sum())
 
-    rivals = [by_merging(count) for count in range(n_clusters + spare, n_clusters, -STRIDE)]
+    rivals = [by_merging(count) for count in range(n_clusters + spare, n_clusters, -SPARE)]
     if not rivals:
         return usual, fit
     limit = CLEARLY_LESS * cut(usual, 0)
