@@ -125,9 +125,9 @@ def _search(halving: Halving, X: Floats, seeds: Floats, init: Init, generator: n
     failures = 0
     while p <= SOME_FEATURES and failures < PATIENCE:
         earlier = best.objective
-        best = best_of(
-            shaken_partitions(halving.columns, best.halves, k, [MOVE, MOVE, THIN], count, generator), best
-        )
+        kinds = [MOVE, MOVE, THIN]
+        shaken = shaken_partitions(halving.columns, best.halves, best.ellipsoids, kinds, count, generator)
+        best = best_of(shaken, best)
         best = best_of(whitened_partitions(X, best.halves, k, init, (count + 1) // 2, generator), best)
         failures = 0 if best.objective < earlier - WORTHWHILE * n else failures + 1
     moved = relocate(

@@ -20,6 +20,7 @@ from algorithms.gaussian.likelihoods import (
 )
 
 SHORTEST_LEAP, LONGEST_LEAP = 1.2, 64.0  # in steps
+PACE_STEPS, OPTIMISM = 4, 10.0  # a descent may yet go this many times as fast as in its last few steps
 
 
 @compiled
@@ -32,11 +33,13 @@ def descend(
     max_iter: int,
     tol: float,
     move: bool,
+    rival: float,
 ) -> tuple[float, int, bool]:
     """Fit ``mixture`` to ``state``, and improve the two in turn. The centres stay unless ``move``.
 
     ``state`` holds each cluster's n weights, then the sizes of the clusters and of the noise. Returns the
     new ``objective``, the number of steps, and whether the last one gained at most ``tol`` for each point.
+    It gives up once it is too far behind the objective ``rival`` to catch up at its pace.
 
     EM creeps where clusters overlap, so after every three steps it tries a leap along the path of its
     states (SQUAREM: Varadhan and Roland, 2008). A leap that does not lower the objective is taken back.
@@ -46,7 +49,7 @@ def descend(
     hard = likelihood.kind == TRIMMED
     path = np.empty((1 if hard else 3, len(state)))
     _copy(state, path[0])
-    n_iter, n_recorded, leaping = 0, 0, False
+    n_iter, n_recorded, leaping, earlier = 0, 0, False, objective
     while n_iter < max_iter:
         _maximise(mixture, weights, sizes, columns, likelihood, move)
         reached = _expect(mixture, weights, sizes, columns, likelihood, distances, leaping)
@@ -56,11 +59,15 @@ def descend(
             continue
         n_iter += 1
         settled = abs(objective - reached) <= tol * n and not leaping
-        if settled or (hard and _copy(state, path[0]) == 0):
+        unchanged = _copy(state, path[n_recorded]) == 0 and n_recorded == 0
+        if settled or unchanged:
             return reached, n_iter, True
         objective, leaping = reached, False
+        if n_iter % PACE_STEPS == 0:
+            if objective - OPTIMISM * (earlier - objective) / PACE_STEPS * (max_iter - n_iter) > rival:
+                break
+            earlier = objective
         if not hard and n_iter < max_iter:
-            _copy(state, path[n_recorded])
             n_recorded = (n_recorded + 1) % 3
             leaping = n_recorded == 0 and _leap(path, state, k * n)
     return objective, n_iter, False

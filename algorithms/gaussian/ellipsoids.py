@@ -50,37 +50,45 @@ def refit(
     not needed. A cluster with no weight is left as it was.
     """
     p, n = columns.shape
-    rows, roots, block = np.empty(n, np.uint64), np.empty(n), np.empty((p, min(n, BLOCK)))
+    rows, picked, block = np.empty(n + 1, np.uint64), np.empty(n + 1), np.empty((p + 1, min(n, BLOCK)))
     for i in range(len(weights)):
-        center, scatter = ellipsoids.centers[i], ellipsoids.axes[i]
+        center, scatter, own = ellipsoids.centers[i], ellipsoids.axes[i], weights[i]
         count, mass = 0, 0.0
         for j in range(n):
-            rows[count], roots[count] = j, weights[i, j]
-            count += weights[i, j] > 0
-        for r in range(count):
-            mass += roots[r]
+            count, mass = count + (own[j] > 0), mass + own[j]
         if not (mass > 0 and sizes[i] > 0):
             continue
         if move:
             anchor = 0  # sums run from a point that has its share of the weight, so they stay small
-            while roots[anchor] * count < 0.5 * mass:
+            while own[anchor] * count < 0.5 * mass:
                 anchor += 1
             for f in range(p):
-                origin, offset = columns[f, rows[anchor]], 0.0
+                origin, offset = columns[f, anchor], 0.0
                 for j in range(n):
-                    offset += weights[i, j] * (columns[f, j] - origin)
+                    offset += own[j] * (columns[f, j] - origin)
                 center[f] = origin + offset / mass
-        for r in range(count):
-            roots[r] = math.sqrt(roots[r] / sizes[i])
+        sparse = count < n * min(0.05 * p, 0.7)  # then it pays to pick out the points that have weight
+        if sparse:
+            at = np.uint64(0)
+            for j in range(n):
+                rows[at], picked[at] = j, own[j]
+                at += np.uint64(own[j] > 0)
+            own = picked[:count]
         scatter[:] = 0.0
-        for first in range(0, count, BLOCK):
-            own, root = rows[first : min(first + BLOCK, count)], roots[first:]
+        for first in range(0, len(own), BLOCK):
+            shares, members, per_size = own[first : first + BLOCK], rows[first:], 1 / sizes[i]
             for f in range(p):
-                mean = center[f]
-                for r in range(len(own)):
-                    block[f, r] = root[r] * (columns[f, own[r]] - mean)
+                x, mean = columns[f, first:], center[f]
+                if sparse:
+                    for r in range(len(shares)):
+                        block[f, r] = columns[f, members[r]] - mean
+                else:
+                    for r in range(len(shares)):
+                        block[f, r] = x[r] - mean
+                for r in range(len(shares)):
+                    block[p, r] = shares[r] * per_size * block[f, r]
                 g = f if round_ else 0
-                add_products(block[g:], block[f, : len(own)], scatter[f, g : f + 1])
+                add_products(block[g:], block[p, : len(shares)], scatter[f, g : f + 1])
         for f in range(p):
             scatter[f, f] += ridge[f]
             for g in range(f):
@@ -94,11 +102,14 @@ def mahalanobis(ellipsoids: Ellipsoids, columns: Floats, out: Floats) -> None:
     p, n = columns.shape
     whitening = np.zeros(((p + 3) // 4 * 4, p))  # four axes at a time share each load of the points
     offsets, sums = np.zeros((p, BLOCK)), np.empty(BLOCK)
+    triangular = 8 < p < n / 8  # then the products that this saves repay it
     for i in range(len(out)):
         for a in range(p):
             scale = 1 / math.sqrt(ellipsoids.variances[i, a])
             for f in range(p):
                 whitening[a, f] = scale * ellipsoids.axes[i, a, f]
+        if triangular:
+            _make_triangular(whitening)
         for first in range(0, n, BLOCK):
             own = out[i, first : first + BLOCK]
             for f in range(p):
@@ -109,7 +120,7 @@ def mahalanobis(ellipsoids: Ellipsoids, columns: Floats, out: Floats) -> None:
                 total = full(TILE, 0.0)
                 for a in range(0, p, 4):
                     s = t = u = v = full(TILE, 0.0)
-                    for f in range(p):
+                    for f in range(min(a + 4, p) if triangular else p):
                         offset = load(offsets, (f, j), TILE)
                         s += offset * whitening[a, f]
                         t += offset * whitening[a + 1, f]
@@ -119,6 +130,20 @@ def mahalanobis(ellipsoids: Ellipsoids, columns: Floats, out: Floats) -> None:
                 store(sums, (j,), total)
             for j in range(len(own)):
                 own[j] = sums[j] if sums[j] < FARTHEST else FARTHEST
+
+
+@compiled(inline="always")
+def _make_triangular(A: Floats) -> None:
+    """Rotate pairs of rows until A is lower triangular (Givens). That changes no ‖Ax‖."""
+    for f in range(A.shape[1] - 1, 0, -1):
+        for a in range(f):
+            length = math.sqrt(A[a, f] ** 2 + A[f, f] ** 2)
+            if length > 0:
+                sine, cosine = A[a, f] / length, A[f, f] / length
+                upper, lower = A[a], A[f]
+                for g in range(f + 1):
+                    x, y = upper[g], lower[g]
+                    upper[g], lower[g] = cosine * x - sine * y, sine * x + cosine * y
 
 
 @compiled

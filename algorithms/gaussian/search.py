@@ -19,6 +19,7 @@ from algorithms.gaussian.likelihoods import NOISY, TRIMMED, Likelihood, Mixture
 from algorithms.gaussian.starts import (
     ANNEX,
     MOVE,
+    SEEK,
     THIN,
     distinct_partitions,
     round_partitions,
@@ -142,20 +143,25 @@ class Search:
         if self.held is not None:
             kinds, patience = [THIN], PATIENCE
         elif self.likelihood.kind == TRIMMED:  # hard labels stick more easily
-            kinds, patience = [ANNEX, THIN, MOVE, ANNEX, THIN], PATIENCE
+            kinds, patience = [ANNEX, THIN, SEEK, MOVE, ANNEX, THIN, SEEK], PATIENCE
         while count and failures < patience:
             partitions = shaken_partitions(
-                self.columns, best.labels(), self.n_clusters, kinds, count, generator
+                self.columns, best.labels(), best.mixture.ellipsoids, kinds, count, generator
             )
             earlier, best = best.objective, self.best_of(partitions, best)
-            failures = 0 if best.objective < earlier - WORTHWHILE * n else failures + 1
+            if best.objective < earlier - WORTHWHILE * n:
+                failures = 0
+                patience += self.likelihood.kind == TRIMMED  # a gain shows that there are many optima
+            else:
+                failures += 1
         return best
 
     def best_of(self, partitions: Labels, holder: Run | None = None, n_steps: int = FIRST_STEPS) -> Run:
         """Take ``n_steps`` from each partition, and more from the best third. ``holder`` wins a tie."""
         runs = self.advance_all([self.begin(labels) for labels in partitions], n_steps, RANKING_TOL)
         unfinished = {round(run.objective, 6): run for run in runs if not run.converged}
-        self.advance_all(list(unfinished.values())[: len(runs) // 3 + 1], RANKING_STEPS, RANKING_TOL)
+        rival = min(runs[0].objective, holder.objective if holder else math.inf)
+        self.advance_all(list(unfinished.values())[: len(runs) // 3 + 1], RANKING_STEPS, RANKING_TOL, rival)
         winner = min(runs, key=lambda run: run.objective)
         return holder if holder and holder.objective <= winner.objective + 1e-6 else winner
 
@@ -165,7 +171,7 @@ class Search:
         mixture = Mixture(ellipsoids, np.empty(k + 1), np.array([self.likelihood.df] * k))
         return Run(mixture, _first_state(labels, k, self.likelihood.max_noise))
 
-    def advance(self, run: Run, n_steps: int, tol: float) -> Run:
+    def advance(self, run: Run, n_steps: int, tol: float, rival: float = math.inf) -> Run:
         if (n_steps := min(n_steps, self.max_iter - run.n_iter)) > 0:
             run.objective, taken, run.converged = descend(
                 run.mixture,
@@ -176,14 +182,15 @@ class Search:
                 n_steps,
                 tol,
                 self.held is None,
+                rival,
             )
             run.n_iter += taken
         return run
 
-    def advance_all(self, runs: list[Run], n_steps: int, tol: float) -> list[Run]:
+    def advance_all(self, runs: list[Run], n_steps: int, tol: float, rival: float = math.inf) -> list[Run]:
         """The runs, taken further and sorted with the best first."""
         work = len(runs) * min(n_steps, 10) * self.n_clusters * self.X.size * (self.X.shape[1] + 20) / 4
-        in_parallel(lambda run: self.advance(run, n_steps, tol), runs, work)
+        in_parallel(lambda run: self.advance(run, n_steps, tol, rival), runs, work)
         return sorted(runs, key=lambda run: run.objective)
 
 

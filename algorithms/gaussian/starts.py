@@ -9,8 +9,10 @@ from algorithms.core.fit import Floats, Labels
 from algorithms.core.partition import cluster_sizes, record_changes, reseed_empty
 from algorithms.core.seeding import Init, starts
 from algorithms.core.selection import order_statistic
+from algorithms.gaussian.ellipsoids import Ellipsoids, mahalanobis
 
-THIN, ANNEX, MOVE = range(3)
+THIN, ANNEX, MOVE, SEEK = range(4)
+WORST_SHARE = 0.03  # these count as equally badly served, so that a few far points do not take every draw
 WIDE_REACH = 13.0  # in medians of d: about 99.99% of a Gaussian in the plane, and 98.5% of one on a line
 
 
@@ -100,25 +102,35 @@ def small_subsets(n: int, n_clusters: int, size: int, count: int, generator: np.
 def shaken_partitions(
     columns: Floats,
     labels: Labels,
-    n_clusters: int,
+    ellipsoids: Ellipsoids,
     kinds: list[int],
     count: int,
     generator: np.random.Generator,
 ) -> Labels:
     """(count, n): partitions near ``labels``, by each of the ``kinds`` of shake in turn."""
-    partitions = np.empty((count, len(labels)), np.int64)
-    for turn, draws in enumerate(generator.random((count, len(labels) + 2))):
-        _shake(columns, labels, n_clusters, kinds[turn % len(kinds)], draws, partitions[turn])
+    n, k = len(labels), len(ellipsoids.centers)
+    partitions, distances = np.empty((count, n), np.int64), np.empty((k, n))
+    mahalanobis(ellipsoids, columns, distances)
+    misfits = distances.min(axis=0)
+    cap = order_statistic(misfits, int((1 - WORST_SHARE) * n)) or 1.0
+    cumulative = np.square(np.minimum(misfits, cap) / cap).cumsum()
+    for turn, draws in enumerate(generator.random((count, n + 2))):
+        kind = kinds[turn % len(kinds)]
+        anchor = cumulative.searchsorted(draws[-1] * cumulative[-1]) if kind == SEEK else draws[-1] * n
+        _shake(columns, labels, k, kind, int(anchor), draws, partitions[turn])
     return partitions
 
 
 @compiled
-def _shake(columns: Floats, labels: Labels, n_clusters: int, kind: int, draws: Floats, out: Labels) -> None:
-    """Write a partition near ``labels``, from n + 2 uniform ``draws``.
+def _shake(
+    columns: Floats, labels: Labels, n_clusters: int, kind: int, anchor: int, draws: Floats, out: Labels
+) -> None:
+    """Write a partition near ``labels``, from n + 1 uniform ``draws``.
 
-    THIN keeps a random part of each cluster, which frees the points at its edge. ANNEX gives a ball around a
-    random point to the neighbouring cluster, which moves a border. MOVE puts a small cluster in that ball
-    alone, which mends a split or a merger.
+    THIN keeps a random part of each cluster, which frees the points at its edge. ANNEX gives a ball around
+    the point ``anchor`` to the neighbouring cluster, which moves a border. MOVE puts a small cluster in that
+    ball alone, which mends a split or a merger. SEEK does so with a smaller ball around a badly served point,
+    which finds a small group that has no cluster.
     """
     p, n = columns.shape
     sizes, extent = cluster_sizes(labels, n_clusters), draws[n]
@@ -127,12 +139,12 @@ def _shake(columns: Floats, labels: Labels, n_clusters: int, kind: int, draws: F
             least = min(2 * (p + 1) / max(sizes[labels[j]], 1), 0.5)
             out[j] = labels[j] if draws[j] < least + (0.7 - least) * extent**2 else -1
         return
-    anchor, distances = int(draws[n + 1] * n), np.zeros(n)
+    distances = np.zeros(n)
     for f in range(p):
         for j in range(n):
             distances[j] += (columns[f, j] - columns[f, anchor]) ** 2
     taker, nearest = 0, np.inf
-    if kind == MOVE:
+    if kind != ANNEX:
         for i in range(n_clusters):
             if sizes[i] * draws[i] ** 2 < sizes[taker] * draws[taker] ** 2:
                 taker = i
@@ -140,8 +152,9 @@ def _shake(columns: Floats, labels: Labels, n_clusters: int, kind: int, draws: F
         for j in range(n):
             if distances[j] < nearest and labels[j] >= 0 and labels[j] != labels[anchor]:
                 taker, nearest = labels[j], distances[j]
-    limit = order_statistic(distances, int(n / n_clusters * (0.1 + 0.6 * extent)))
+    share = 0.05 + 0.4 * extent**2 if kind == SEEK else 0.1 + 0.6 * extent
+    limit = order_statistic(distances, int(n / n_clusters * share))
     for j in range(n):
-        out[j] = -1 if kind == MOVE and labels[j] == taker else labels[j]
-        if distances[j] <= limit and (kind == MOVE or labels[j] == labels[anchor]):
+        out[j] = -1 if kind != ANNEX and labels[j] == taker else labels[j]
+        if distances[j] <= limit and (kind != ANNEX or labels[j] == labels[anchor]):
             out[j] = taker

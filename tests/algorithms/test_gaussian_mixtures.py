@@ -9,6 +9,9 @@ from sklearn.mixture import GaussianMixture
 
 import algorithms
 from algorithms import rimle, t_mixture, tclust
+from algorithms.core.distances import transposed
+from algorithms.gaussian.likelihoods import NOISY, Likelihood
+from algorithms.gaussian.search import Search
 from sweep.experiment.data.contamination import uniform
 from sweep.experiment.data.mixtures import elongated
 from tests.algorithms.planted import bias, blobs, cases, contaminated, each, planted, reference
@@ -167,6 +170,24 @@ def test_rows_of_zeros_do_not_shrink_the_other_clusters_to_nothing(method):
     assert bias(fit, np.array([X[labels == i].mean(axis=0) for i in range(3)])) < 0.5
     assert np.linalg.eigvalsh(fit.covariances).max() > 0.01
     assert (fit.labels == -1).mean() <= 0.05
+
+
+def test_a_descent_gives_up_only_when_it_cannot_catch_its_rival():
+    X, _ = planted((300, 300), separation=2)
+    likelihood = Likelihood(NOISY, 20.0, 1e-9)
+    search, labels = Search(X, transposed(X), 2, likelihood, 1000), (X[:, 0] > X[:, 0].mean()) + 0
+    free = search.advance(search.begin(labels), 25, 0.0)
+    close, hopeless = (
+        search.advance(search.begin(labels), 25, 0.0, free.objective - lead) for lead in (0, 1000)
+    )
+    assert close.objective == free.objective
+    assert hopeless.n_iter < 10 < free.n_iter
+
+
+def test_densities_in_many_features_are_scipys():
+    X = planted((150, 150), n_features=13)[0] * np.geomspace(1, 1000, 13)
+    fit = rimle(X, 2, max_noise=0, ratio=1e8, rng=0)
+    assert fit.objective == pytest.approx(-logsumexp(log_terms(fit, X), axis=0).sum(), rel=1e-10)
 
 
 def test_a_cluster_that_empties_repeats_another_and_has_no_share():
