@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,13 @@ Solver = Callable[[Factors, int, float], Outcome]  # improves the factors in pla
 Terms = Callable[[Floats], Floats]
 
 
+class _Ranked(NamedTuple):
+    score: float
+    start: int
+    n_iter: int
+    factors: Factors
+
+
 def require_non_negative(X: Floats, method: str) -> None:
     if X.min() < 0:
         row, column = np.argwhere(X < 0)[0]
@@ -50,29 +58,37 @@ def best_descent(
     solve: Solver,
     solve_roughly: Solver | None,
     partitions: Labels,
+    margins: Floats,
     work: float,
     max_iter: int,
     tol: float,
 ) -> tuple[Factors, Outcome, int]:
     """Rank the starts, and take the best to its end. Returns its factors, outcome and index.
 
+    A start is judged by its objective plus its entry of ``margins``. If one with a margin leads, the best
+    without one is finished too, since it may yet overtake.
     ``work`` is that of one step. ``solve_roughly`` has cheaper steps that approximate those of ``solve``.
     """
-    leaders: list[tuple[float, int, int, Factors]] = []  # only the best is kept, since each is as large as W
+    leaders: dict[float, _Ranked] = {}  # only the best for each margin is kept, since each is as large as W
     lock, steps = threading.Lock(), min(RANKING_STEPS if len(partitions) > 1 else 0, max_iter - 1)
 
     def rank(start: int) -> None:
-        factors = begin(partitions[start])
+        factors, margin = begin(partitions[start]), margins[start]
         outcome = (solve_roughly or solve)(factors, steps, max(tol, RANKING_TOL))
+        ranked = _Ranked(outcome.objective + margin, start, outcome.n_iter, factors)
         with lock:
-            leaders[:] = [min([*leaders, (outcome.objective, start, outcome.n_iter, factors)])]
+            leaders[margin] = min(leaders.get(margin, ranked), ranked)
+
+    def finish(ranked: _Ranked) -> tuple[Factors, Outcome, int]:
+        _, start, done, factors = ranked
+        if solve_roughly is not None:
+            done += solve_roughly(factors, (max_iter - done) * 9 // 10, max(tol / 10, 1e-8)).n_iter
+        outcome = solve(factors, max_iter - done, tol)
+        return factors, outcome._replace(n_iter=done + outcome.n_iter), start
 
     in_parallel(rank, range(len(partitions)), len(partitions) * steps * work)
-    _, start, done, factors = leaders[0]
-    if solve_roughly is not None:
-        done += solve_roughly(factors, (max_iter - done) * 9 // 10, max(tol / 10, 1e-8)).n_iter
-    outcome = solve(factors, max_iter - done, tol)
-    return factors, outcome._replace(n_iter=done + outcome.n_iter), start
+    finished = [finish(each) for each in sorted(leaders.values()) if each <= leaders[0]]
+    return min(finished, key=lambda each: each[1].objective + margins[each[2]])
 
 
 @dataclass(frozen=True, eq=False)

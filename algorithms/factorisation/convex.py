@@ -16,8 +16,9 @@ from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
 from algorithms.factorisation.clusters import LeastSquaresTerms, as_fit, inverse_lengths, unit_of
 from algorithms.factorisation.least_squares import least_squares
+from algorithms.factorisation.starts import by_distance, linear_starts
 from algorithms.kernel_methods.gram import Factor, expansion_of, gram_of, peak_bytes
-from algorithms.kernel_methods.input_space import Preimage, kernel_for, nearest_partitions
+from algorithms.kernel_methods.input_space import Preimage, kernel_for
 from algorithms.kernels import KernelLike, Linear
 
 
@@ -50,7 +51,8 @@ def convex_nmf(
     kernel, preimage, rank
         As in `kernel_kmeans`, but the kernel is linear by default.
     init, n_init, max_iter, rng
-        As in `kmeans`. Each start is a partition by the nearest starting centre.
+        As in `kmeans`. Each start is a partition by the nearest starting centre. By default, under the
+        linear kernel, a third of the starts go by direction instead.
     tol : float
         A fit ends when a step lowers the objective by at most this share.
 
@@ -69,14 +71,17 @@ def convex_nmf(
     """
     points, generator = as_points(X), np.random.default_rng(rng)
     kernel = kernel_for(points, n_clusters, kernel, narrow=True)
-    seeds = starts(points, n_clusters, init, n_init, generator, bounded=not isinstance(kernel, Linear))
+    if isinstance(kernel, Linear):
+        begun = linear_starts(points, n_clusters, init, n_init, generator)
+    else:
+        begun = by_distance(points, starts(points, n_clusters, init, n_init, generator))
     gram = gram_of(points, kernel, rank, generator)
     if isinstance(gram, Factor):
         features = gram.features
     else:
         features = shared(points, ("square root", kernel), lambda: _square_root(gram.values))
-    unit, partitions = unit_of(features), nearest_partitions(points, seeds)
-    factors, outcome, start = least_squares(features / unit, partitions, n_clusters, None, max_iter, tol)
+    unit, (seeds, partitions, _) = unit_of(features), begun
+    factors, outcome, start = least_squares(features / unit, begun, None, max_iter, tol)
     scales = inverse_lengths(factors.H)
     basis = factors.H * scales
     vectors = expansion_of(points, kernel, gram, factors.mixture * scales / unit)

@@ -16,6 +16,7 @@ from algorithms.core.products import combine
 from algorithms.factorisation.blocks import add_inner_products, over_blocks, to_blocks
 from algorithms.factorisation.clusters import NO_ROWS, best_descent
 from algorithms.factorisation.momentum import Factors, Outcome, descend
+from algorithms.factorisation.starts import Starts
 from algorithms.factorisation.subspace import projection
 from algorithms.kernel_methods.input_space import one_hot
 from algorithms.kernel_methods.small_matrices import multiply_into
@@ -47,9 +48,10 @@ class _Problem:
 
 
 def least_squares(
-    X: Floats, partitions: Labels, n_clusters: int, lowest: float | None, max_iter: int, tol: float
+    X: Floats, starts: Starts, lowest: float | None, max_iter: int, tol: float
 ) -> tuple[Factors, Outcome, int]:
     """The best factors with H ≥ ``lowest``, or else with H = mixture · X and mixture ≥ 0, and their start."""
+    n_clusters = starts.seeds.shape[1]
     cone, squared_norm = X if lowest is None else NO_ROWS, float(np.vdot(X, X))
     whole = rough = _Problem(to_blocks(X.T), None, squared_norm, lowest or 0.0, cone)
     if min(X.shape) > 3 * (n_clusters + SPARE_AXES):
@@ -64,7 +66,9 @@ def least_squares(
 
     sketch = None if rough is whole else rough.descend
     work = n_clusters * rough.blocks.size
-    factors, outcome, start = best_descent(begin, whole.descend, sketch, partitions, work, max_iter, tol)
+    factors, outcome, start = best_descent(
+        begin, whole.descend, sketch, starts.partitions, starts.margins, work, max_iter, tol
+    )
     (objective,) = over_blocks(_residual, whole.blocks, factors.W, factors.H)
     return factors, outcome._replace(objective=objective), start
 

@@ -40,18 +40,19 @@ def descend(
     ``positive`` is for multiplicative updates, which take very long to revive an entry thrown too near to 0.
     """
     values, saved = factors.values, factors.values.copy()
-    objective, streak = math.inf, 0
+    objective, streak, was_flat = math.inf, 0, False
     for n_iter in range(1, max_iter + 1):
         if streak > 0:
             _leap(values, saved, (streak - 1) / (streak + 2), positive)
         trial = step(streak > 0)
-        settled = abs(objective - trial) <= tol * trial + noise
+        flat = abs(objective - trial) <= tol * trial + noise
         if trial <= objective or streak == 0:
             objective, streak = trial, streak + 1
         else:
             values[:], streak = saved, 0
-        if settled:
+        if flat and was_flat:  # one flat step may only be where the momentum turns uphill
             return Outcome(objective, n_iter, True)
+        was_flat = flat
     return Outcome(objective, max_iter, False)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.fit import Fit, Floats
-from algorithms.core.seeding import Init, starts
+from algorithms.core.seeding import Init
 from algorithms.factorisation.clusters import (
     LeastSquaresTerms,
     as_fit,
@@ -20,8 +20,8 @@ from algorithms.factorisation.clusters import (
     unit_of,
 )
 from algorithms.factorisation.least_squares import least_squares
+from algorithms.factorisation.starts import Starts, linear_starts
 from algorithms.kernel_methods.gram import Expansion
-from algorithms.kernel_methods.input_space import nearest_partitions
 from algorithms.kernels import Linear
 
 
@@ -44,7 +44,8 @@ def nmf(
         No value may be negative.
     n_clusters : int
     init, n_init, max_iter, rng
-        As in `kmeans`. Each start is a partition by the nearest starting centre.
+        As in `kmeans`. Each start is a partition by the nearest starting centre. By default a third of
+        the starts go by direction instead.
     tol : float
         A fit ends when a step lowers the objective by at most this share.
 
@@ -62,7 +63,7 @@ def nmf(
     """
     points = as_points(X)
     require_non_negative(points, "nmf")
-    return _fit(points, starts(points, n_clusters, init, n_init, rng, bounded=False), 0.0, max_iter, tol)
+    return _fit(points, linear_starts(points, n_clusters, init, n_init, rng), 0.0, max_iter, tol)
 
 
 @checked
@@ -83,7 +84,8 @@ def semi_nmf(
     X : array of shape (n_points, n_features)
     n_clusters : int
     init, n_init, max_iter, rng
-        As in `kmeans`. Each start is a partition by the nearest starting centre.
+        As in `kmeans`. Each start is a partition by the nearest starting centre. By default a third of
+        the starts go by direction instead.
     tol : float
         A fit ends when a step lowers the objective by at most this share.
 
@@ -100,14 +102,12 @@ def semi_nmf(
     array([0, 1])
     """
     points = as_points(X)
-    return _fit(
-        points, starts(points, n_clusters, init, n_init, rng, bounded=False), -math.inf, max_iter, tol
-    )
+    return _fit(points, linear_starts(points, n_clusters, init, n_init, rng), -math.inf, max_iter, tol)
 
 
-def _fit(X: Floats, seeds: Floats, lowest: float, max_iter: int, tol: float) -> Fit:
-    unit, partitions = unit_of(X), nearest_partitions(X, seeds)
-    factors, outcome, start = least_squares(X / unit, partitions, seeds.shape[1], lowest, max_iter, tol)
+def _fit(X: Floats, starts: Starts, lowest: float, max_iter: int, tol: float) -> Fit:
+    unit, (seeds, partitions, _) = unit_of(X), starts
+    factors, outcome, start = least_squares(X / unit, starts, lowest, max_iter, tol)
     basis = factors.H * inverse_lengths(factors.H)
     terms = LeastSquaresTerms(Expansion(Linear(), basis, np.eye(len(basis))), basis @ basis.T, seeds[start])
     return as_fit(

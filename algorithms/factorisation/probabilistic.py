@@ -95,7 +95,9 @@ def plsa(
         return descend(step, factors, max_iter, tol, noise, positive=True)
 
     work = n_clusters * blocks.size
-    factors, outcome, start = best_descent(begin, solve, None, partitions, work, max_iter, tol)
+    factors, outcome, start = best_descent(
+        begin, solve, None, partitions, np.zeros(len(seeds)), work, max_iter, tol
+    )
     terms = partial(_probabilities, factors.H / factors.H.sum(axis=1, keepdims=True), seeds[start])
     outcome = outcome._replace(objective=outcome.objective * unit)
     return as_fit(points, terms, outcome, partitions[start], Linear(), "mean")

@@ -55,6 +55,20 @@ def test_semi_nmf_of_points_in_a_half_space_reaches_the_svd():
     assert bound <= semi_nmf(WINE, 3, rng=0).objective < 1.001 * bound
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_of_zeros_do_not_use_up_a_basis_vector(seed):
+    X = np.random.default_rng(seed).uniform(5, 8, (200, 2))
+    assert nmf(np.vstack([X, np.zeros((30, 2))]), 2, rng=0).objective < 1e-3
+
+
+@pytest.mark.parametrize("method", [semi_nmf, convex_nmf])
+def test_beside_a_far_mass_the_other_points_are_parted_by_direction(method):
+    """Two basis vectors can span a half-plane that holds the mass and nearly both groups."""
+    rng = np.random.default_rng(0)
+    X = np.repeat([[2.0, -0.2], [-2, -0.2], [0, 30]], [100, 100, 20], axis=0) + rng.normal(0, 0.1, (220, 2))
+    assert method(X, 2, rng=0).objective < 0.05 * np.square(X[:200]).sum()
+
+
 def test_convex_nmf_keeps_its_basis_in_the_cone_of_the_points():
     """With as many basis vectors as features, only that constraint leaves a residual."""
     X = np.array([[1.0, 0, 1], [0, 1, 1], [-1, 0, 1], [0, -1, 1]])
