@@ -171,7 +171,8 @@ def gaussian(sigma: Positive | Literal["auto"] = "auto") -> Kernel:
     ----------
     sigma : float or "auto"
         The width σ, in the data's units. "auto" follows the typical distance between two points of one
-        cluster, which each method measures on the data that it is given.
+        cluster, which each method measures on the data that it is given. Where gaps part the data into curved
+        clusters, the methods that cluster by centroids also try narrower ones.
 
     Returns
     -------

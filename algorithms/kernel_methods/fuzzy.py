@@ -1,17 +1,18 @@
 """Fuzzy c-means and noise clustering in feature space: minimise Σ g(uᵢⱼ)‖Φ(xⱼ) − Cᵢ‖² with Σᵢuᵢⱼ = 1."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
 from algorithms.core.compiled import compiled
-from algorithms.core.fit import Fit, Floats
+from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.noise import DELTA_IN_RADII, Delta
 from algorithms.core.radius import probes
 from algorithms.core.seeding import Init, starts
-from algorithms.fuzzifiers import FEATURES_AT_TWO, FuzzifierLike, as_fuzzifier
+from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier, power
 from algorithms.fuzzy.cmeans import fuzzy_cmeans, noise_clustering
 from algorithms.fuzzy.prototypes import Prototypes, as_fit, reweigh, settle
 from algorithms.kernel_methods.gram import (
@@ -25,11 +26,11 @@ from algorithms.kernel_methods.gram import (
 from algorithms.kernel_methods.input_space import (
     Preimage,
     centers_of,
-    kernel_for,
     nearest_partitions,
     one_hot,
 )
-from algorithms.kernels import Kernel, KernelLike, Linear
+from algorithms.kernel_methods.widths import fit_at_best_width
+from algorithms.kernels import Kernel, KernelLike, Linear, as_kernel
 
 
 @needs_memory(peak_bytes)
@@ -85,37 +86,45 @@ def kernel_fuzzy_cmeans(
     array([0, 1])
     """
     points = as_points(X)
-    kernel = kernel_for(points, n_clusters, kernel)
-    if isinstance(kernel, Linear):
+    if isinstance(as_kernel(kernel), Linear):
         plain = fuzzy_cmeans if delta is None else partial(noise_clustering, delta=delta)
         plain = partial(plain, fuzzifier=fuzzifier)
         return plain(points, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
     generator = np.random.default_rng(rng)
     seeds = starts(points, n_clusters, init, n_init, generator)
-    gram = gram_of(points, kernel, rank, generator)
-    g = as_fuzzifier(fuzzifier, FEATURES_AT_TWO / 2 * _dimension(points, kernel, n_clusters))
-    noise = DELTA_IN_RADII * feature_radius(points, kernel, n_clusters) if delta == "auto" else delta
 
-    def centroids(weights: Floats) -> Centroids:
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        return Centroids(expansion_of(points, kernel, gram, shares), np.vecdot(shares, gram.times(shares)))
+    def fit_with(kernel: Kernel, further_starts: list[Labels]) -> Fit:
+        gram = gram_of(points, kernel, rank, generator)
+        g = as_fuzzifier(fuzzifier)
+        if g.follows_dimension:
+            g = power(1 + min(1, 2 / _dimension(points, kernel, n_clusters)))
+        noise = DELTA_IN_RADII * feature_radius(points, kernel, n_clusters) if delta == "auto" else delta
 
-    def refit(weights: Floats) -> Prototypes:
-        distances = _centroid_distances(gram.diagonal, weights, gram.times(weights))
-        return Prototypes(
-            distances,
-            lambda: (centers_of(points, weights, kernel, preimage), None),
-            measure=lambda: centroids(weights).squared_distances,
-        )
+        def centroids(weights: Floats) -> Centroids:
+            shares = weights / weights.sum(axis=1, keepdims=True)
+            return Centroids(
+                expansion_of(points, kernel, gram, shares), np.vecdot(shares, gram.times(shares))
+            )
 
-    def without_noise(members: Floats, centers: Floats) -> Floats:
-        """Under an unbounded kernel, one far point in a starting partition would carry its centroid off."""
-        weights = members * reweigh(feature_distances(centers, points, kernel), g, noise)
-        return np.where(weights.any(axis=1, keepdims=True), weights, members)
+        def refit(weights: Floats) -> Prototypes:
+            distances = _centroid_distances(gram.diagonal, weights, gram.times(weights))
+            return Prototypes(
+                distances,
+                lambda: (centers_of(points, weights, kernel, preimage), None),
+                measure=lambda: centroids(weights).squared_distances,
+            )
 
-    partitions = (one_hot(labels, n_clusters) for labels in nearest_partitions(points, seeds))
-    initial = partitions if noise is None else map(without_noise, partitions, seeds)
-    return as_fit(refit, settle(refit, initial, g, noise, max_iter, tol), g, noise, tol)
+        def without_noise(members: Floats, centers: Floats) -> Floats:
+            """Under an unbounded kernel, one far point in a start would carry its centroid off."""
+            weights = members * reweigh(feature_distances(centers, points, kernel), g, noise)
+            return np.where(weights.any(axis=1, keepdims=True), weights, members)
+
+        partitions = (one_hot(labels, n_clusters) for labels in nearest_partitions(points, seeds))
+        initial = partitions if noise is None else map(without_noise, partitions, seeds)
+        further = (one_hot(labels, n_clusters) for labels in further_starts)
+        return as_fit(refit, settle(refit, chain(initial, further), g, noise, max_iter, tol), g, noise, tol)
+
+    return fit_at_best_width(fit_with, points, n_clusters, kernel, init, n_init)
 
 
 def _dimension(X: Floats, kernel: Kernel, n_clusters: int) -> float:

@@ -24,12 +24,12 @@ from algorithms.kernel_methods.gram import Centroids, Expansion, Factor, Matrix,
 from algorithms.kernel_methods.input_space import (
     Preimage,
     centers_of,
-    kernel_for,
     nearest_partition,
     nearest_partitions,
     one_hot,
 )
-from algorithms.kernels import Gaussian, Kernel, KernelLike, Linear
+from algorithms.kernel_methods.widths import fit_at_best_width
+from algorithms.kernels import Gaussian, Kernel, KernelLike, Linear, as_kernel
 
 FEW_CLUSTERS = 4  # up to here the starts leave no group without a centre, so moving one gains nothing
 NO_AFFINITY = 1e-3
@@ -95,34 +95,39 @@ def kernel_kmeans(
     array([0, 1])
     """
     points, generator = as_points(X), np.random.default_rng(rng)
-    kernel = kernel_for(points, n_clusters, kernel)
-    if isinstance(kernel, Linear):
+    if isinstance(as_kernel(kernel), Linear):
         return kmeans(points, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
     partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
-    gram = gram_of(points, kernel, rank, generator)
 
-    def locate(labels: Labels) -> Floats:
-        return centers_of(points, one_hot(labels, n_clusters), kernel, preimage)
+    def fit_with(kernel: Kernel, further_starts: list[Labels]) -> Fit:
+        gram = gram_of(points, kernel, rank, generator)
 
-    def best_of(partitions: Labels) -> _Descent:
-        settings = int(n_clusters), int(max_iter), float(tol), locate
-        if isinstance(gram, Matrix):
-            descents = _on_matrix(points, kernel, gram, partitions, *settings)
-        else:
-            descents = [_on_factor(gram, labels, *settings) for labels in partitions]
-        return min(descents, key=lambda descent: descent.objective)
+        def locate(labels: Labels) -> Floats:
+            return centers_of(points, one_hot(labels, n_clusters), kernel, preimage)
 
-    def descend(centers: Floats) -> _Descent:
-        return best_of(nearest_partition(points, centers)[None])
+        def best_of(partitions: Labels) -> _Descent:
+            settings = int(n_clusters), int(max_iter), float(tol), locate
+            if isinstance(gram, Matrix):
+                descents = _on_matrix(points, kernel, gram, partitions, *settings)
+            else:
+                descents = [_on_factor(gram, labels, *settings) for labels in partitions]
+            return min(descents, key=lambda descent: descent.objective)
 
-    best = best_of(partitions)
-    if isinstance(init, str) and init == "robust" and n_init > 1:
-        if n_clusters > FEW_CLUSTERS:
-            best = relocate(descend, points, best, init, n_init, generator)
-        if isinstance(kernel, Gaussian) and len(moved := _strays_moved(points, kernel, best, n_init // 2)):
-            best = min(best, best_of(moved), key=lambda descent: descent.objective)
-    rule = best.centroids().nearest
-    return Fit(best.centers, best.labels, None, best.objective, best.n_iter, best.converged, rule=rule)
+        def descend(centers: Floats) -> _Descent:
+            return best_of(nearest_partition(points, centers)[None])
+
+        best = best_of(np.vstack([partitions, *further_starts]))
+        if isinstance(init, str) and init == "robust" and n_init > 1:
+            if n_clusters > FEW_CLUSTERS:
+                best = relocate(descend, points, best, init, n_init, generator)
+            if isinstance(kernel, Gaussian) and len(
+                moved := _strays_moved(points, kernel, best, n_init // 2)
+            ):
+                best = min(best, best_of(moved), key=lambda descent: descent.objective)
+        rule = best.centroids().nearest
+        return Fit(best.centers, best.labels, None, best.objective, best.n_iter, best.converged, rule=rule)
+
+    return fit_at_best_width(fit_with, points, n_clusters, kernel, init, n_init)
 
 
 def _strays_moved(X: Floats, kernel: Gaussian, best: _Descent, count: int) -> Labels:

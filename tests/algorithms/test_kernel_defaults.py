@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import make_circles
+from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 
 from algorithms import convex_nmf, ellipsoidal_trimming, kernel_fuzzy_cmeans, kernel_kmeans, kernels, symnmf
 from algorithms.core.radius import cluster_radius
 from algorithms.kernel_methods.nonnegative import nonnegative_coefficients
+from algorithms.kernel_methods.widths import curved_groups
+from sweep.experiment.data.curves import rings
 from tests.algorithms.planted import contaminated, planted
 
 CLEAN, CLASSES = planted((50, 40, 30), separation=9)
@@ -131,3 +133,32 @@ def test_nonnegative_coefficients_fit_as_well_as_scipys(n_vectors, n_features, o
     assert W.min() >= 0
     expected = [nnls(vectors.T, x)[1] for x in X]
     np.testing.assert_allclose(np.linalg.norm(X - W.T @ vectors, axis=1), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", [kernel_kmeans, kernel_fuzzy_cmeans])
+def test_the_default_sigma_narrows_to_part_moons(method):
+    X, classes = make_moons(400, noise=0.05, random_state=0)
+    fit = method(X, 2, rng=0)
+    assert ari(classes, fit.labels) > 0.95
+    np.testing.assert_array_equal(fit.predict(X), fit.labels)
+
+
+@pytest.mark.parametrize("method", [kernel_kmeans, kernel_fuzzy_cmeans])
+@pytest.mark.parametrize("n_outliers", [0, 30])
+def test_the_default_sigma_narrows_to_part_rings(method, n_outliers):
+    X, classes = make_circles(300, factor=0.3, noise=0.04, random_state=0)
+    outliers = np.random.default_rng(0).uniform(-1, 1, (n_outliers, 2))
+    assert ari(classes, method(np.vstack([X, outliers]), 2, rng=0).labels[:300]) > 0.95
+
+
+@pytest.mark.parametrize("mass", [0, 15, 40])
+def test_compact_clusters_among_outliers_keep_the_usual_sigma(mass):
+    X = np.vstack([DIRTY, 100 + np.random.default_rng(0).normal(size=(mass, 2))])
+    assert all(curved_groups(X, n_clusters) is None for n_clusters in range(1, 6))
+
+
+@pytest.mark.parametrize("sigma", 2.0 ** np.arange(-5, 2))
+def test_at_no_sigma_is_the_objective_lowest_on_rings_whose_radii_are_as_one_to_two(sigma):
+    data, kernel = rings(rng=0), kernels.gaussian(sigma)
+    of_rings = sum(len(K) - K.sum() / len(K) for K in (kernel(data.X[data.labels == i]) for i in range(2)))
+    assert kernel_kmeans(data.X, 2, kernel=kernel, n_init=30, rng=0).objective < of_rings
