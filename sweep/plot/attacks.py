@@ -26,7 +26,7 @@ from sweep.plot.panels import (
 from sweep.plot.scales import plain_ticks
 from sweep.plot.scatter import CENTRE, CLEAN, TRUE_CENTRE, TRUE_LINE
 from sweep.plot.sheet import Ax, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.tuning import at_tuned, own_best_settings, tuned_note
 from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
 from sweep.plot.words import counted, number, phrase
 from sweep.status import DONE, FAILED
@@ -76,7 +76,8 @@ def worst_outliers(
     if len(cases) * sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > limit:
         if any(map(setting_axes, methods.values())):
             notes.append(tuned_note(whole, by))
-        methods = at_tuned(methods, {label: _only_worst(cube) for label, cube in whole.items()}, by)
+        attacked = {label: _only_worst(cube) for label, cube in whole.items()}
+        methods = at_tuned(methods, own_best_settings(attacked, by))
     shown = [
         (Panel({**case.values, "algorithm": label}, {label: pick}), setting, cell)
         for case in cases

@@ -24,7 +24,7 @@ from sweep.plot.panels import (
 )
 from sweep.plot.scales import fit_scale, name_ticks
 from sweep.plot.sheet import PANEL, Ax, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.variables import (
     BOUNDED,
     Variables,
@@ -98,7 +98,7 @@ def box_plots(
         tuned = n_series > max(MOST_IN_GROUP, len(methods)) and not are_functions(methods)
     cells = {label: cube[["status", *(n for n in names if n in cube)]] for label, cube in methods.items()}
     if tuned:
-        cells = at_tuned(cells, whole, by)
+        cells = at_tuned(cells, best_settings(whole, by))
     limit = room(ax, max_panels)
     panels = by_variable(by_sample(cells, [x or ""], limit), methods, variables, limit)
     cells = {label: cube.compute() for label, cube in cells.items()}

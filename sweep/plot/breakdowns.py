@@ -20,7 +20,7 @@ from sweep.plot.panels import (
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.side_by_side import breakdown_side_by_side
-from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.words import LITERAL, method_at, missing_fits, number
 
 MAX_ROWS = 48
@@ -73,7 +73,7 @@ def breakdown_points(
     if tuned is None:
         tuned = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > MAX_ROWS
     if tuned:
-        results = at_tuned(results, methods, by)
+        results = at_tuned(results, best_settings(methods, by))
     tables = [
         [
             (label, *row)

@@ -12,7 +12,7 @@ from sweep.plot.looks import Look, setting_looks
 from sweep.plot.panels import MAX_PANELS, Panel, along_epsilon, by_sample, n_distinct, settings_of, values_of
 from sweep.plot.scales import fit_scale, plain_ticks
 from sweep.plot.sheet import LINE, Ax, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.tuning import at_tuned, own_best_settings, tuned_note
 from sweep.plot.words import EPSILON_LABEL, method_at, missing_fits, number
 from sweep.status import DONE, FAILED
 
@@ -50,7 +50,7 @@ def maximum_bias_curves(
     worst = {label: _under_worst(cube) for label, cube in methods.items()}
     panels = by_sample(worst, ["epsilon"], room(ax, max_panels))
     if tuned and any(map(setting_axes, methods.values())):
-        worst, note = at_tuned(worst, worst, "bias"), tuned_note(methods, "bias")
+        worst, note = at_tuned(worst, own_best_settings(worst, "bias")), tuned_note(methods, "bias")
     else:
         note = ""
     sheet = open_sheet([panel.values for panel in panels], ax, (3.2, 2.6))

@@ -26,7 +26,7 @@ from sweep.plot.panels import (
 from sweep.plot.partition import draw_partition
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import Ax, Key, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
 from sweep.plot.words import counted, method_at, phrase
 from sweep.status import DONE, FAILED, PENDING
@@ -145,7 +145,9 @@ def draw_samples(
     shown = at_few_shares(methods, apart, room(ax, max_panels))
     panels = sample_panels(shown, apart, room(ax, max_panels))
     fits = {label: first_fits(cube, coloured) for label, cube in shown.items()}
-    fits = {label: fit.compute() for label, fit in (at_tuned(fits, methods, by) if tuned else fits).items()}
+    if tuned:
+        fits = at_tuned(fits, best_settings(methods, by))
+    fits = {label: fit.compute() for label, fit in fits.items()}
     scenes = [scene_of(panel, methods, fits) for panel in panels]
     sheet = open_sheet([panel.values for panel in panels], ax, (2.3, 2.3))
     sources = [{**panel.values, "epsilon": None, "algorithm": None} for panel in panels]

@@ -21,7 +21,7 @@ from sweep.plot.panels import (
 )
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
-from sweep.plot.tuning import at_tuned, tuned_note
+from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.words import LITERAL, method_at, missing_fits, number, phrase
 
 MAX_ROWS = 32
@@ -61,7 +61,7 @@ def breakdown_side_by_side(
     n_rows = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values())
     notes = []
     if n_rows > max(MAX_ROWS, len(methods)):
-        results = at_tuned(results, methods, by)
+        results = at_tuned(results, best_settings(methods, by))
         notes.append(tuned_note(methods, by))
     tables = [_rows(panel, results) for panel in panels]
     names = list(dict.fromkeys(name for table in tables for _, marks in table for name in marks))

@@ -12,17 +12,23 @@ from sweep.analysis.standings import comparable, rank_methods
 
 def sharing_best_settings(methods: Methods, by: str | None) -> Methods:
     """The cubes, marked so that all figures of them or of their slices use one ranking, made when needed."""
-    shared = cache(partial(best_settings, methods, by))
+    shared = cache(partial(own_best_settings, methods, by))
     return {label: cube.assign_attrs(best_settings=shared) for label, cube in methods.items()}
 
 
 def best_settings(methods: Methods, by: str | None) -> Methods:
     """For each method that has settings, its row of the ranking that the tables show."""
+    shared = next(iter(methods.values())).attrs.get("best_settings")
+    if shared is None:
+        return own_best_settings(methods, by)
+    return {label: shared()[label] for label, cube in methods.items() if setting_axes(cube)}
+
+
+def own_best_settings(methods: Methods, by: str | None) -> Methods:
+    """The same by these cells alone, whatever they are a slice of."""
     labels = [label for label, cube in methods.items() if setting_axes(cube)]
     if not labels:
         return {}
-    if shared := methods[labels[0]].attrs.get("best_settings"):
-        return {label: shared()[label] for label in labels}
     together, ranked = rank_methods(methods, by), comparable(methods)
     return {
         label: (together if label in ranked else rank_methods({label: methods[label]}, by)).sel(
@@ -44,8 +50,7 @@ def at_best_setting(result: xr.Dataset, best: xr.Dataset | None) -> xr.Dataset:
     return result.isel(best_positions(result, best))
 
 
-def at_tuned(results: Methods, methods: Methods, by: str | None = None) -> Methods:
-    best = best_settings(methods, by)
+def at_tuned(results: Methods, best: Methods) -> Methods:
     return {label: at_best_setting(result, best.get(label)) for label, result in results.items()}
 
 
