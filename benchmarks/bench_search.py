@@ -73,7 +73,7 @@ def _breakdown_costs(clean):
 def _against_every_count(clean):
     """Where a fit breaks, holds and breaks again, bisection may find a later break than the first."""
     for model in (contamination.point, contamination.uniform):
-        late = []
+        late, fits = [], []
         for method, seed in itertools.product(METHODS, range(4)):
             problem, draw = _problem(method, clean), partial(model, rng=seed)
             found = problem.breakdown_under(draw)
@@ -82,11 +82,12 @@ def _against_every_count(clean):
             biases = (Comparison(sample, _fit(method, sample), problem.truth).bias for sample in samples)
             first = next((fewer for fewer, bias in enumerate(biases, 1) if bias > problem.tolerance), count)
             late.append(count - first)
+            fits.append(problem.n_fits)
         work = f"iris, `{model.__name__}`: breakdown searches that agree with a fit at every count"
-        note = f"of {len(late)}; the others are late by {sorted(filter(None, late))} outliers"
-        yield Bound(
-            work, 100 * late.count(0) / len(late), "%", None, note=note if any(late) else f"of {len(late)}"
-        )
+        note = f"of {len(late)}, in {np.mean(fits):.0f} fits on average and {max(fits)} at most"
+        if any(late):
+            note += f"; the others are late by {sorted(filter(None, late))} outliers"
+        yield Bound(work, 100 * late.count(0) / len(late), "%", None, note=note)
 
 
 def _problem(method, clean):

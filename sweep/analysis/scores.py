@@ -5,6 +5,7 @@ import xarray as xr
 
 from sweep.analysis.cubes import Methods, is_function, is_searched
 from sweep.errors import SweepError, suggestion
+from sweep.experiment.criterion import is_judged_by_bias
 
 BY_TRUTH = {"generator": "bias", "class means": "ari", "clean fit": "cohesion"}
 # For cubes without the attribute ``maximise``, such as those of format 1 when plain xarray opens them.
@@ -49,14 +50,14 @@ def is_bias_attacked(cube: xr.Dataset, dataset: str) -> bool:
     """Whether the cube holds outliers that were searched for to maximise the bias on this dataset.
 
     They are then not the worst for the ARI, which hardly falls when one of them carries a centre off.
-    Where the limit of the bias is infinite, as on rings, the search attacks the ARI instead.
+    The cube's ``bias_limit`` is the one by which the search chose what to attack.
     """
     if "worst" not in np.atleast_1d(cube.coords.get("contamination", "")) or "bias_limit" not in cube:
         return False
     if dataset not in np.atleast_1d(cube.coords.get("dataset", "")):
         return False
     limit = cube["bias_limit"].sel({"dataset": dataset} if "dataset" in cube.dims else {})
-    return not np.isinf(limit.isel(repeat=0, missing_dims="ignore").values).any()
+    return bool(is_judged_by_bias(limit.isel(repeat=0, missing_dims="ignore").values).all())
 
 
 def check_variable(methods: Methods, name: str) -> None:

@@ -11,6 +11,11 @@ LEAST_JACCARD = 0.5  # Hennig's: a cluster whose best match is no better has dis
 Values = float | NDArray[Any]
 
 
+def is_judged_by_bias(limit: Values) -> NDArray[np.bool_]:
+    """Whether the bias, and not the partition, says that a fit is broken. A search attacks the same."""
+    return np.asarray(~np.isinf(limit))
+
+
 def excess(bias: Values, limit: Values, ari: Values = np.nan, jaccard: Values = np.nan) -> NDArray[Any]:
     """How far a fit is past breakdown: above 0 if it is broken.
 
@@ -19,4 +24,4 @@ def excess(bias: Values, limit: Values, ari: Values = np.nan, jaccard: Values = 
     or, on data without labels, when ``jaccard``, the worst match of any cluster, is at most ½.
     """
     by_partition = np.where(np.isnan(ari), np.nextafter(LEAST_JACCARD, 1) - jaccard, LEAST_ARI - ari)
-    return np.where(np.isinf(limit), by_partition, np.subtract(bias, limit))
+    return np.where(is_judged_by_bias(limit), np.subtract(bias, limit), by_partition)

@@ -23,7 +23,7 @@ from sweep.experiment.searches.problem import Problem, added_rows, default_reach
 from sweep.status import DONE
 
 # A breakdown search under the worst outliers spends one budget to show that one outlier fewer holds, and
-# about one more on the way there.
+# up to about one more on the way there.
 BUDGETS_PER_BREAKDOWN = 2
 
 

@@ -13,7 +13,7 @@ from sweep.experiment.data import contamination
 from sweep.experiment.measures.comparison import Comparison
 from sweep.experiment.samples import given_truth
 from sweep.experiment.searches.findings import MODELS
-from tests.sweep.sweeps import assert_same_results, config
+from tests.sweep.sweeps import assert_same_results, config, count_done, start, wait_until
 
 BLOB = {"dataset": {"blob": {"use": "gaussians", "n_points": 40, "n_features": 2, "n_clusters": 1}}}
 QUICK = {"contamination": {"worst": {"budget": 25}}}
@@ -231,3 +231,48 @@ def test_a_store_never_mixes_two_searches(run_here, first, second, message):
     run_here(first, "s.zarr")
     with pytest.raises(SweepError, match=message):
         run_here(second, "s.zarr")
+
+
+STALLING = """
+import pathlib, time
+import numpy as np
+def median(X, n_clusters, *, rng):
+    is_worst = len(X) > 41 and (X[-1] == X[-2]).all()
+    time.sleep(0.02 if is_worst and pathlib.Path("slowly").exists() else 0)
+    return np.median(X + rng.normal(0, 0.01, X.shape), axis=0, keepdims=True)
+"""
+KILLED = """
+[grid]
+dataset = "blob"
+algorithm = "median"
+contamination = ["uniform", "worst"]
+epsilon = "search"
+budget = 25
+repeat = 30
+[dataset.blob]
+use = "gaussians"
+n_points = 40
+n_features = 2
+n_clusters = 1
+[algorithm.median]
+use = "stalling.py:median"
+"""
+
+
+@pytest.mark.slow
+def test_a_run_that_is_killed_amid_its_searches_resumes_to_the_same_store(here, run_here):
+    (here / "stalling.py").write_text(STALLING)
+    (here / "a.toml").write_text(KILLED)
+    (here / "slowly").touch()
+    with start("run", "a.toml", "--workers", 2) as driver:
+        try:
+            wait_until(lambda: driver.poll() is not None or count_done("runs/a.zarr"))
+        finally:
+            driver.kill()
+    kept = sweep.load("runs/a.zarr")["median"].to_dataset().load()
+    is_done = kept.status == 1
+    assert is_done.any() and not is_done.all()
+    (here / "slowly").unlink()
+    resumed = run_here("a.toml")
+    assert (resumed["median"].seconds == kept.seconds).equals(is_done)
+    assert_same_results(resumed, run_here("a.toml", "fresh.zarr"))

@@ -243,3 +243,26 @@ def test_where_breaking_comes_and_goes_the_answer_is_the_least_break_seen(patter
     else:
         assert len(pattern) in tried
         assert not any(broken[count] for count in tried)
+
+
+def test_under_scattered_outliers_a_lone_break_before_the_lasting_one_is_found():
+    biases = np.linspace(0.5, 1.2, 151) + 0.02 * (-1) ** np.arange(151)
+    biases[90] = 1.01
+    assert (biases[:90] < 1).all() and (biases[91:104] < 1).all()
+    target = MethodUnderAttack(lambda rows: biases[len(rows)])
+    assert fewest_outliers(target, "", lambda count: np.arange(count)[:, None], 150, 1).count == 90
+    assert target.n_fits < 60
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_under_uniform_outliers_it_agrees_with_a_fit_at_every_count(seed):
+    fit, draw = method("kmeans"), partial(contamination.uniform, rng=seed)
+    searched = problem(IRIS, fit)
+    first = next(m for m in range(1, 151) if bias_under(IRIS, fit, draw(IRIS.X, m)) > searched.tolerance)
+    assert searched.breakdown_under(draw).count == first
+
+
+def test_a_breakdown_by_far_outliers_takes_a_bisection_and_the_one_search_that_shows_it():
+    searched = problem(BLOB, lambda sample: (mean if sample.n_outliers >= 20 else median)(sample))
+    assert searched.breakdown_under_worst().count == 20
+    assert searched.n_fits <= 9 + 150

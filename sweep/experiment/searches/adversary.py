@@ -63,7 +63,7 @@ class Adversary:
     terrain : Terrain
         Where point masses are worth trying.
     models : mapping of names to draws
-        Contaminations that are tried as they are.
+        Contaminations that are tried as they are. The first keeps within the reach.
     budget : int
         The most fits for one count of outliers.
     seed : int
@@ -80,6 +80,10 @@ class Adversary:
 
 def point_mass(place: Floats, count: int) -> Floats:
     return np.tile(place, (count, 1))
+
+
+def is_point_mass(outliers: Floats) -> bool:
+    return bool((outliers == outliers[:1]).all())
 
 
 def is_unbounded(bias: float, outliers: Floats, terrain: Terrain) -> bool:

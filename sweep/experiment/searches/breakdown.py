@@ -6,12 +6,13 @@ attack with that half.
 
 More outliers do not always do more harm, and only a fit at every count could rule out a lone break among
 counts that hold. What is certain is that the fit breaks at the count returned, holds at one fewer, and
-holds at every smaller count that was tried.
+holds at every smaller count that was tried. Where a lone break is likely, those are many.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from sweep.experiment.searches.adversary import (
     POINT_MASS,
@@ -19,34 +20,81 @@ from sweep.experiment.searches.adversary import (
     Attack,
     Draw,
     MethodUnderAttack,
+    is_point_mass,
+    is_unbounded,
     point_mass,
 )
 from sweep.experiment.searches.worst import worst_nearby, worst_outliers
 
 # With the clean fit this makes 10: a fifth of a grid from 0 to a half in steps of 0.01.
 FITS_ALLOWED = 9
+NEAR = 0.9  # of the tolerance: a bias this large may pass it by chance
+CALM_COUNTS = 15  # in a row, that end the look back
+MOST_LOOKED_BACK = 100
 
 
-def fewest_outliers(target: MethodUnderAttack, model: str, draw: Draw, half: int, tolerance: float) -> Attack:
-    """The breakdown of a fit under one contamination, of which ``half`` outliers are a half of the sample."""
-    *_, (_, attack) = _narrowing(target, model, draw, tolerance, holds=0, breaks=half + 1)
-    return attack
+def fewest_outliers(
+    target: MethodUnderAttack, model: str, draw: Draw, most: int, tolerance: float, holds: int = 0
+) -> Attack:
+    """The least count above ``holds``, and up to ``most``, at which one contamination breaks a fit.
+
+    It doubles from one outlier as far as the fits allow, so that an early break is not passed over, and
+    bisects otherwise.
+    """
+    floor, breaks = holds, most + 1
+    broken, held = None, {}
+    for fits_left in reversed(range(max(FITS_ALLOWED, (most - holds).bit_length()))):
+        if breaks - holds == 1:
+            break
+        doubled = min(max(2 * holds, 1), (holds + breaks) // 2)
+        count = max(doubled, breaks - 2**fits_left)  # if it holds, the fits left can bisect the rest
+        attack = target.attack(model, count, draw(count))
+        if attack.bias > tolerance:
+            breaks, broken = count, attack
+        else:
+            holds, held[count] = count, attack.bias
+    found = broken or attack
+    if max(held.values(), default=0) < NEAR * tolerance or is_point_mass(found.outliers):
+        return found
+    return _earliest_break(target, model, draw, tolerance, range(holds, floor, -1), held) or found
 
 
-def most_fits(n_outcomes: int) -> int:
-    """How many fits `fewest_outliers` needs at most, to tell so many counts apart."""
-    return max(FITS_ALLOWED, (n_outcomes - 1).bit_length())
+def _earliest_break(
+    target: MethodUnderAttack, model: str, draw: Draw, tolerance: float, counts: range, held: dict[int, float]
+) -> Attack | None:
+    """Look back over ``counts``, one by one, for a break that bisection passed over.
+
+    Under scattered outliers the bias creeps up to the tolerance, and each one moves it at random. So it may
+    pass the tolerance, fall back, and pass it again. The look ends where the bias has long stayed below the
+    tolerance by more than its largest move. ``held`` has the biases that are known already.
+    """
+    broken, biases = None, []
+    for count in counts[:MOST_LOOKED_BACK]:
+        if count in held:
+            biases.append(held[count])
+        else:
+            attack = target.attack(model, count, draw(count))
+            biases.append(min(attack.bias, 2 * tolerance))  # that of a fit that raised is infinite
+            if attack.bias > tolerance:
+                broken = attack
+        largest_move = np.abs(np.diff(biases)).max(initial=0)
+        if len(biases) >= CALM_COUNTS and max(biases[-CALM_COUNTS:]) + largest_move < tolerance:
+            break
+    return broken
 
 
 def fewest_worst_outliers(
     target: MethodUnderAttack, adversary: Adversary, n_clean: int, tolerance: float
 ) -> Attack:
-    """The breakdown of a fit under the worst outliers: never later than under one of the adversary's models.
+    """The breakdown of a fit under the worst outliers.
 
     To show that a count holds takes a whole budget, but outliers that break the fit are thinned out in a few
     fits. So this works from above: thin out, search again with one outlier fewer, and stop when that fails.
+    It starts from the adversary's first model. Each search tries all the others.
     """
-    fewest = _fewest_of_any_model(target, adversary, n_clean, tolerance)
+    model, draw = next(iter(adversary.models.items()))
+    attack = fewest_outliers(target, model, draw, n_clean, tolerance)
+    fewest = attack if attack.bias > tolerance else None
     holds, breaks = 0, n_clean + 1 if fewest is None else fewest.count
     n_small_gains = 0
     while breaks - holds > 1:
@@ -63,22 +111,6 @@ def fewest_worst_outliers(
     return attack if fewest is None else fewest
 
 
-def _fewest_of_any_model(
-    target: MethodUnderAttack, adversary: Adversary, n_clean: int, tolerance: float
-) -> Attack | None:
-    """Each model is tried at the same counts as on its own, until it cannot beat the best so far."""
-    fewest, to_beat = None, n_clean + 1
-    for name, draw in adversary.models.items():
-        if to_beat == 1 or not adversary.allows(draw(n_clean)):
-            continue
-        for holds, attack in _narrowing(target, name, draw, tolerance, 0, n_clean + 1):
-            if attack.bias > tolerance and attack.count < to_beat:
-                fewest, to_beat = attack, attack.count
-            if holds + 1 >= to_beat:
-                break
-    return fewest
-
-
 def _pressed(
     target: MethodUnderAttack, adversary: Adversary, attack: Attack, tolerance: float, holds: int
 ) -> Attack:
@@ -86,6 +118,10 @@ def _pressed(
     while True:
         attack = _thinned(target, adversary, attack, tolerance, holds)
         if attack.ray is None or attack.count == holds + 1:
+            return attack
+        if is_unbounded(
+            attack.bias, attack.outliers, adversary.terrain
+        ):  # so far out, a shift changes nothing
             return attack
         shifted = worst_nearby(target, adversary, attack.count - 1, attack, tolerance)
         if shifted.bias <= tolerance:
@@ -101,36 +137,13 @@ def _thinned(
         draw: Draw = partial(point_mass, attack.outliers[0])
     else:
         draw = adversary.models[attack.model]
-    # Most attacks are already near their least count, which one fit shows.
     if attack.count == holds + 1:
         return attack
+    # Most attacks are already near their least count, which one fit shows.
     thinnest = target.attack(attack.model, attack.count - 1, draw(attack.count - 1))
     if thinnest.bias <= tolerance:
         return attack
-    for _, thinner in _narrowing(target, attack.model, draw, tolerance, holds, thinnest.count):
-        if thinner.bias > tolerance:
-            thinnest = thinner
+    if thinnest.count > holds + 1:
+        thinner = fewest_outliers(target, attack.model, draw, thinnest.count - 1, tolerance, holds)
+        thinnest = thinner if thinner.bias > tolerance else thinnest
     return replace(thinnest, ray=attack.ray)
-
-
-def _narrowing(
-    target: MethodUnderAttack, model: str, draw: Draw, tolerance: float, holds: int, breaks: int
-) -> Iterator[tuple[int, Attack]]:
-    """Close the gap between a count that holds and one that breaks, a fit at a time.
-
-    Yields the largest count that holds, with the smallest attack that broke the fit, or else the latest.
-    It doubles from one outlier as far as the fits allow, so that an early break is not passed over, and
-    bisects otherwise.
-    """
-    broken = None
-    for fits_left in reversed(range(most_fits(breaks - holds))):
-        if breaks - holds == 1:
-            return
-        doubled = min(max(2 * holds, 1), (holds + breaks) // 2)
-        count = max(doubled, breaks - 2**fits_left)  # if it holds, the fits left can bisect the rest
-        attack = target.attack(model, count, draw(count))
-        if attack.bias > tolerance:
-            breaks, broken = count, attack
-        else:
-            holds = count
-        yield holds, broken or attack

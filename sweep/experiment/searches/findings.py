@@ -7,7 +7,14 @@ import numpy as np
 from algorithms.core.fit import Floats
 from sweep.engine.grid.outputs import Variable
 from sweep.experiment.data.dataset import Dataset
-from sweep.experiment.searches.adversary import DEFAULT_REACH, POINT_MASS, Attack, is_unbounded, point_mass
+from sweep.experiment.searches.adversary import (
+    DEFAULT_REACH,
+    POINT_MASS,
+    Attack,
+    is_point_mass,
+    is_unbounded,
+    point_mass,
+)
 from sweep.experiment.searches.models import built_in_models
 from sweep.experiment.searches.problem import Problem
 
@@ -48,7 +55,7 @@ def findings(problem: Problem, attack: Attack, is_worst: bool) -> dict[str, Any]
     found["outlier_distance"] = np.median(terrain.distance(outliers))
     found["unbounded"] = attack.fit is not None and is_unbounded(attack.fit.bias, outliers, terrain)
     if is_worst:
-        found["worst_model"] = MODELS.index(POINT_MASS if (outliers == outliers[0]).all() else attack.model)
+        found["worst_model"] = MODELS.index(POINT_MASS if is_point_mass(outliers) else attack.model)
     return found
 
 

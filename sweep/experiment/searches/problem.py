@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from algorithms.core.fit import Fit, Floats, RegressionFit
-from sweep.experiment.criterion import LEAST_ARI, excess
+from sweep.experiment.criterion import LEAST_ARI, excess, is_judged_by_bias
 from sweep.experiment.data.contamination import rms_radius
 from sweep.experiment.data.dataset import Dataset
 from sweep.experiment.data.sample import Sample, replace_cells, with_outliers
@@ -69,7 +69,8 @@ class Problem:
             truth = Truth(clean, self._fitted, None if labels is None else labels[: len(clean.X)])
         self.truth = truth
         self.tolerance = truth.bias_limit if tolerance is None else tolerance
-        self._most_harm = LEAST_ARI if math.isinf(self.tolerance) else self.tolerance
+        self._attacks_bias = bool(is_judged_by_bias(self.tolerance))
+        self._most_harm = self.tolerance if self._attacks_bias else LEAST_ARI
         comparison = Comparison(sample, fitted, truth)
         self.unharmed = Attack("", 0, clean.table()[:0], self._harm(comparison), comparison)
         self.n_fits = 1
@@ -116,7 +117,7 @@ class Problem:
 
     def _harm(self, comparison: Comparison) -> float:
         """The bias or, where centres do not describe the clusters, how wrong the partition is."""
-        if not math.isinf(self.tolerance):
+        if self._attacks_bias:
             return comparison.bias
         ari, jaccard = rand_and_jaccard(comparison.table)
         known_ari = math.nan if self._clean.labels is None else ari

@@ -32,7 +32,7 @@ TURN_SIZES = (0.05, 0.8)
 # For each round: how many places climb, how often each turns, and how often it then moves along its ray.
 ROUNDS = ((8, 0, 2), (5, 1, 1), (3, 2, 1), (2, 2, 1))
 LAST_ROUND = (1, 2, 1)  # repeated until the budget is spent
-NEARBY_FITS = 16
+NEARBY_FITS = 32
 
 
 def worst_outliers(
@@ -56,7 +56,7 @@ def worst_nearby(
     assert start.ray is not None
     search = _Search(target, replace(adversary, budget=min(adversary.budget, NEARBY_FITS)), count, enough)
     with contextlib.suppress(_Finished):
-        search.climb_from(start.ray, start.ray.length_to(start.outliers[0]))
+        search.climb_from(start.ray, start.ray.length_to(start.outliers[0]), enough)
     return search.worst
 
 
@@ -93,10 +93,11 @@ class _Search:
         for n_leaders, n_turns, n_moves in itertools.chain(ROUNDS, itertools.repeat(LAST_ROUND)):
             leaders = [self._climb(probe, n_turns, n_moves) for probe in _best_first(leaders)[:n_leaders]]
 
-    def climb_from(self, ray: Ray, length: float) -> None:
-        """Climb until ``_Finished`` is raised. Fewer outliers pull from less far, so it starts nearer."""
-        probe = replace(self._probe(ray, 0.93 * length), stride=0.1)
-        while True:
+    def climb_from(self, ray: Ray, length: float, enough: float) -> None:
+        """Climb while ``enough`` is in sight: after k fits, the bias may lack a k-th of it."""
+        step = min(0.07, 2 / self._count)  # fewer outliers pull from less far, so it starts nearer
+        probe = replace(self._probe(ray, (1 - step) * length), stride=step / 0.7)
+        while self.worst.bias >= (1 - 1 / (self._adversary.budget - self._fits_left)) * enough:
             probe = self._climb(probe, n_turns=1, n_moves=1)
 
     def _survey(self) -> list[_Probe]:
