@@ -27,12 +27,14 @@ from algorithms.kernel_methods.gram import feature_radius
 from algorithms.kernel_methods.input_space import distinct_rows, kernel_for
 from algorithms.kernels import Kernel, KernelLike, Linear, as_kernel
 
+Mask = NDArray[np.bool_]
 Thickness = Annotated[float, number("from 0.001 to 1", lambda v: 1e-3 <= v <= 1)]
 
 LIFT = 1e3  # the constant added to the kernel, in squared cluster radii
 SLACK = 0.02  # how far from 1 the φᵀE⁻¹φ of a boundary point may be
 BATCH = 128  # the fewest points that may join the working set at a time
 DELAY = 48  # steps whose updates are applied together, as one matrix product
+FAR = 3.0  # in radii of the ball that holds as many points as are kept
 REMOTE = 1e8  # a point whose k(x, x) is this many medians would drown the others in rounding errors
 
 
@@ -45,7 +47,7 @@ class _Cover:
     lift: float
     origin: Floats
     places: Floats
-    is_kept: NDArray[np.bool_]
+    is_kept: Mask
     centers: Floats
 
     @cached_property
@@ -103,6 +105,9 @@ def ellipsoidal_trimming(
 ) -> Fit:
     """k-means after peeling the share `trim` off the smallest covering ellipsoid in feature space.
 
+    If points far from the bulk of the data survive, it also tries trimming those first, and the lower
+    objective decides. So a compact group of outliers takes a centre only if k-means gains by it.
+
     Parameters
     ----------
     X : array of shape (n_points, n_features)
@@ -140,22 +145,42 @@ def ellipsoidal_trimming(
         raise ValueError(f"the kernel must be positive semi-definite, but gives k(x, x) = {norms.min():g}")
     unit = max(feature_radius(centred, kernel, n_clusters) ** 2, 1e-8 * float(np.median(norms)))
     c, lift = thickness**2 * unit, LIFT * unit
-    is_kept = _peel(places, copies, kernel, n_kept, c, lift, REMOTE * (float(np.median(norms)) + unit))
-    kept = np.flatnonzero(is_kept[place_of])
-    require_distinct(points[kept], n_clusters, " left after trimming")
-    fit = kmeans(points[kept], n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
+    is_usable = norms <= REMOTE * (float(np.median(norms)) + unit)
+
+    def clustered(is_kept: Mask) -> tuple[Fit, Mask]:
+        kept = points[is_kept[place_of]]
+        require_distinct(kept, n_clusters, " left after trimming")
+        fit = kmeans(kept, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=rng)
+        return fit, is_kept
+
+    trials = [_peel(places, copies, kernel, n_kept, c, lift, is_usable)]
+    is_far = _is_far(centred, places, n_kept)
+    if (trials[0] & is_far).any():  # peeling takes only the rim off a compact group
+        without = _peel(places, copies, kernel, n_kept, c, lift, is_usable & ~is_far)
+        if without.sum() >= n_clusters:
+            trials.append(without)
+    fit, is_kept = min(map(clustered, trials), key=lambda trial: trial[0].objective)
     labels = np.full(len(points), -1)
-    labels[kept] = fit.labels
+    labels[is_kept[place_of]] = fit.labels
     cover = _Cover(kernel, c, lift, origin, places, is_kept, fit.centers.copy())
     return replace(fit, labels=labels, memberships=None, rule=cover.labels)
 
 
+def _is_far(X: Floats, places: Floats, n_kept: int) -> Mask:
+    """Which places lie far outside the ball about the median that holds ``n_kept`` of the rows of X."""
+    median = np.median(X, axis=0, keepdims=True)
+    squared_radius = np.partition(nearest_centers(X, median)[1], n_kept - 1)[n_kept - 1]
+    return np.asarray(nearest_centers(places, median)[1] > FAR**2 * squared_radius)
+
+
 def _peel(
-    places: Floats, copies: Labels, kernel: Kernel, n_kept: int, c: float, lift: float, remote: float
-) -> NDArray[np.bool_]:
-    """Which places are left after trimming boundary points, round by round and heaviest first."""
-    norms = kernel.diagonal(places)
-    inside = norms <= remote
+    places: Floats, copies: Labels, kernel: Kernel, n_kept: int, c: float, lift: float, eligible: Mask
+) -> Mask:
+    """Which places are left after trimming boundary points, round by round and heaviest first.
+
+    Those that are not ``eligible`` go before all others.
+    """
+    norms, inside = kernel.diagonal(places), eligible.copy()
     rounds, alpha = np.zeros(len(places)), np.where(inside, 0.0, norms)
     while copies[inside].sum() > n_kept:
         rounds += inside

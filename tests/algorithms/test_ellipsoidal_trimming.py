@@ -80,3 +80,19 @@ def test_any_width_gives_finite_centres(sigma):
 def test_bad_settings_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         ellipsoidal_trimming(CLEAN, 3, **options)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "linear", "polynomial"])
+@pytest.mark.parametrize("distance", [60, 1e6])
+@pytest.mark.parametrize("sizes", [[20], [45], [25, 25]])
+def test_compact_far_groups_within_the_share_are_trimmed_whole(kernel, distance, sizes):
+    places = np.repeat([[distance, 0], [0, -distance]][: len(sizes)], sizes, axis=0)
+    X = np.vstack([CLEAN, places + 0.5 * np.random.default_rng(0).normal(size=places.shape)])
+    fit = ellipsoidal_trimming(X, 3, kernel=kernel, rng=0)
+    assert (fit.labels[180:] == -1).all() and error(fit) < 1
+    np.testing.assert_array_equal(fit.predict(X), fit.labels)
+
+
+def test_a_far_cluster_within_the_share_is_kept_when_a_centre_is_free_for_it():
+    X = np.vstack([CLEAN, CLEAN[:45] + 1e3])
+    assert cdist([[1e3, 1e3]], ellipsoidal_trimming(X, 4, rng=0).centers).min() < 1
