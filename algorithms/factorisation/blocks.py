@@ -8,20 +8,20 @@ import numpy as np
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats
+from algorithms.core.lanes import TILE, full, load, store
 from algorithms.core.threads import MOST_BLOCKS, PIECE_OF_WORK, in_parallel
 from algorithms.kernel_methods.small_matrices import fill_inner_products
 
 Sums = TypeVar("Sums", bound=tuple[Floats | float, ...])
 
 WIDTH = 208
-LANES = 16  # a compiled loop takes this many values at a time, and any others one by one
 
 
 def to_blocks(rows: Floats) -> Floats:
     """(n_blocks, m, width) from (m, n), which has a column for each point. The last is padded with zeros."""
     m, n = rows.shape
     n_blocks = math.ceil(n / WIDTH)
-    width = LANES * math.ceil(n / n_blocks / LANES)
+    width = TILE * math.ceil(n / n_blocks / TILE)
     blocks = np.zeros((n_blocks, m, width))
     whole, rest = divmod(n, width)
     blocks[:whole] = rows[:, : whole * width].reshape(m, whole, width).swapaxes(0, 1)
@@ -44,6 +44,27 @@ def over_blocks(function: Callable[..., Sums], X: Floats, W: Floats, *arguments:
     parts = zip(np.array_split(X, n_parts), np.array_split(W, n_parts), strict=True)
     sums = in_parallel(lambda part: function(*part, *arguments), parts, work)
     return cast(Sums, tuple(map(sum, zip(*sums, strict=True))))
+
+
+@compiled
+def multiply_block(A: Floats, block: Floats, out: Floats) -> None:
+    """out = A · block, which is at least TILE wide.
+
+    Four rows of A share each load of the block. A short group repeats a row, and a short tile some columns.
+    """
+    last, width = len(A) - 1, block.shape[1]
+    for first in range(0, width, TILE):
+        j = min(first, width - TILE)
+        for a in range(0, len(A), 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            s = t = u = v = full(TILE, 0.0)
+            for f in range(len(block)):
+                x = load(block, (f, j), TILE)
+                s, t, u, v = s + x * A[a, f], t + x * A[b, f], u + x * A[c, f], v + x * A[d, f]
+            store(out, (a, j), s)
+            store(out, (b, j), t)
+            store(out, (c, j), u)
+            store(out, (d, j), v)
 
 
 @compiled

@@ -13,13 +13,12 @@ from algorithms.core.compiled import compiled
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Floats, Labels
 from algorithms.core.products import combine
-from algorithms.factorisation.blocks import add_inner_products, over_blocks, to_blocks
+from algorithms.factorisation.blocks import add_inner_products, multiply_block, over_blocks, to_blocks
 from algorithms.factorisation.clusters import NO_ROWS, best_descent
 from algorithms.factorisation.momentum import Factors, Outcome, descend
 from algorithms.factorisation.starts import Starts
 from algorithms.factorisation.subspace import projection
 from algorithms.kernel_methods.input_space import one_hot
-from algorithms.kernel_methods.small_matrices import multiply_into
 
 ROUNDING = 1e-15  # of ‖X‖²: smaller changes of the objective cannot be seen
 UNUSED = 1e-100  # the squared length below which a row of H or a column of W counts as 0
@@ -80,7 +79,7 @@ def _update_coefficients(X: Floats, W: Floats, projected: Floats, H: Floats) -> 
     S = np.zeros(overlaps.shape)
     add_inner_products(H, H, S)
     for b in range(len(X)):
-        multiply_into(projected, X[b], P)
+        multiply_block(projected, X[b], P)
         _sweep(W[b], P, S, 0.0)
         add_inner_products(W[b], X[b], moments)
         add_inner_products(W[b], W[b], overlaps)

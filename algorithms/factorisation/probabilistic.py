@@ -16,7 +16,13 @@ from algorithms.core.elementary import log
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.seeding import Init, starts
 from algorithms.core.threads import matmul
-from algorithms.factorisation.blocks import add_inner_products, from_blocks, over_blocks, to_blocks
+from algorithms.factorisation.blocks import (
+    add_inner_products,
+    from_blocks,
+    multiply_block,
+    over_blocks,
+    to_blocks,
+)
 from algorithms.factorisation.clusters import (
     NO_ROWS,
     as_fit,
@@ -27,7 +33,6 @@ from algorithms.factorisation.clusters import (
 )
 from algorithms.factorisation.momentum import Factors, Outcome, descend
 from algorithms.kernel_methods.input_space import nearest_partitions, one_hot
-from algorithms.kernel_methods.small_matrices import multiply_into
 from algorithms.kernels import Linear
 
 BACKGROUND = 0.05  # mixed into a start, since a multiplicative update never leaves 0
@@ -87,10 +92,12 @@ def plsa(
         return Factors(W, means + BACKGROUND * means.mean(axis=0) + FLOOR, NO_ROWS)
 
     def solve(factors: Factors, max_iter: int, tol: float) -> Outcome:
+        W, H = factors.W, factors.H
+
         def step(bold: bool) -> float:
             revival = REVIVAL if bold else 0.0
-            gains, usage, divergence = over_blocks(_step, blocks, factors.W, factors.H, revival)
-            return max(divergence + _update_topics(factors.H, gains, usage), 0.0)
+            gains, usage, divergence = over_blocks(_step, blocks, W, H, transposed(H), revival, 1)
+            return max(divergence + _update_topics(H, gains, usage), 0.0)
 
         return descend(step, factors, max_iter, tol, noise, positive=True)
 
@@ -118,23 +125,23 @@ def _probabilities(topics: Floats, seeds: Floats, X: Floats) -> Floats:
     return from_blocks(W, len(X))
 
 
-@compiled
 def _fold_in(X: Floats, W: Floats, H: Floats) -> tuple[()]:
-    loadings, R = transposed(H), np.empty(X.shape[1:])
-    for b in range(len(X)):
-        for step in range(FOLDING_STEPS):
-            _update_coefficients(X[b], W[b], H, loadings, R, REVIVAL if step < FOLDING_STEPS - 5 else 0.0)
+    _step(X, W, H, transposed(H), REVIVAL, FOLDING_STEPS - 5)
+    _step(X, W, H, transposed(H), 0.0, 5)
     return ()
 
 
 @compiled
-def _step(X: Floats, W: Floats, H: Floats, revival: float) -> tuple[Floats, Floats, float]:
-    """Update W. Returns WᵀR, the sums of W's columns, and Σ x log(x/m) − x + m."""
+def _step(
+    X: Floats, W: Floats, H: Floats, loadings: Floats, revival: float, n_updates: int
+) -> tuple[Floats, Floats, float]:
+    """Update W. Returns WᵀR, the sums of W's columns, and Σ x log(x/m) − x + m. ``loadings`` is Hᵀ."""
     gains, usage, divergence = np.zeros(H.shape), np.zeros(len(H)), 0.0
-    loadings, R = transposed(H), np.empty(X.shape[1:])
+    R = np.empty(X.shape[1:])
     for b in range(len(X)):
-        _update_coefficients(X[b], W[b], H, loadings, R, revival)
-        multiply_into(loadings, W[b], R)
+        for _ in range(n_updates):
+            _update_coefficients(X[b], W[b], H, loadings, R, revival)
+        multiply_block(loadings, W[b], R)
         for f in range(len(R)):
             for j in range(X.shape[2]):
                 x, model = X[b, f, j], R[f, j]
@@ -147,20 +154,20 @@ def _step(X: Floats, W: Floats, H: Floats, revival: float) -> tuple[Floats, Floa
     return gains, usage, divergence
 
 
-@compiled
+@compiled(inline="always")
 def _update_coefficients(
     X: Floats, W: Floats, H: Floats, loadings: Floats, R: Floats, revival: float
 ) -> None:
-    """Wⱼᵢ ← Wⱼᵢ · (RHᵀ)ⱼᵢ / Σ Hᵢ, for one block. ``loadings`` is Hᵀ, and R is scratch."""
+    """Wⱼᵢ ← Wⱼᵢ · (RHᵀ)ⱼᵢ / Σ Hᵢ, for one block. R is scratch."""
     boost, gains = np.zeros(W.shape[1]), np.empty(W.shape)
-    multiply_into(loadings, W, R)
+    multiply_block(loadings, W, R)
     for f in range(len(R)):
         for j in range(R.shape[1]):
             R[f, j] = X[f, j] / R[f, j]
     for i in range(len(W)):
         for j in range(len(boost)):
             boost[j] += revival * W[i, j]
-    multiply_into(H, R, gains)
+    multiply_block(H, R, gains)
     for i in range(len(W)):
         mass = 0.0
         for f in range(len(R)):

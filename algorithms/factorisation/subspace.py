@@ -4,10 +4,12 @@ import numpy as np
 from scipy.linalg import eigh, qr
 
 from algorithms.core.fit import Floats
-from algorithms.core.threads import matmul
+from algorithms.core.threads import matmul, over_rows
+from algorithms.factorisation.blocks import multiply_block
 from algorithms.kernel_methods.affinities import products
 from algorithms.kernel_methods.small_matrices import inner_products
 
+CHUNK = 64  # rows of X that stay in the cache
 SPARE = 8  # directions that the iterative method follows beyond those wanted
 MOST_BLOCKS = 10
 SETTLED = 0.005  # the share by which a further block must raise the sum of squares
@@ -26,7 +28,7 @@ def leading_axes(X: Floats, count: int) -> Floats:
 def projection(X: Floats, count: int) -> tuple[Floats, Floats]:
     """The `leading_axes`, and the rows' coordinates along them, (n_points, n_axes)."""
     if min(X.shape) > max(EXACT_UP_TO * (count + SPARE), 200):
-        return _by_krylov(X, count)
+        return _by_krylov(np.ascontiguousarray(X), count)
     if len(X) >= X.shape[1]:
         columns = X.T
         axes = _leading_eigenvectors(products(columns, columns), count)
@@ -40,7 +42,7 @@ def _by_krylov(X: Floats, count: int) -> tuple[Floats, Floats]:
     block = np.random.default_rng(0).normal(size=(count + SPARE, len(X)))
     axes, coordinates, captured = np.empty((0, X.shape[1])), np.empty((0, len(X))), 0.0
     for _ in range(MOST_BLOCKS):
-        new = _orthonormal(np.vstack([axes, matmul(block, X)]))[len(axes) :]
+        new = _orthonormal(np.vstack([axes, _combinations(block, X)]))[len(axes) :]
         block = inner_products(new, X)
         axes, coordinates = np.vstack([axes, new]), np.vstack([coordinates, block])
         scatter = products(coordinates, coordinates)
@@ -49,6 +51,20 @@ def _by_krylov(X: Floats, count: int) -> tuple[Floats, Floats]:
         if captured <= (1 + SETTLED) * before:
             break
     return vectors @ axes, matmul(coordinates.T, vectors.T)
+
+
+def _combinations(weights: Floats, X: Floats) -> Floats:
+    """weights · X. With few rows of weights BLAS takes twice as long, since it repacks X."""
+
+    def over(begin: int, end: int) -> Floats:
+        total, part = np.zeros((2, len(weights), X.shape[1]))
+        for first in range(begin, end, CHUNK):
+            rows = slice(first, min(first + CHUNK, end))
+            multiply_block(weights[:, rows].copy(), X[rows], part)
+            total += part
+        return total
+
+    return np.asarray(np.sum(over_rows(over, len(X), len(weights) * X.size / 8), axis=0))
 
 
 def _leading_eigenvectors(symmetric: Floats, count: int) -> Floats:

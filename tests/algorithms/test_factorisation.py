@@ -7,6 +7,7 @@ from sklearn.decomposition import NMF, PCA
 from sklearn.metrics import adjusted_rand_score
 
 from algorithms import convex_nmf, kernels, kmeans, nmf, plsa, semi_nmf, svd_kmeans
+from algorithms.factorisation.blocks import multiply_block
 from algorithms.factorisation.probabilistic import _probabilities
 from algorithms.factorisation.subspace import leading_axes
 from benchmarks.peers import factorisation as plain
@@ -43,6 +44,14 @@ def test_scikit_learns_objectives_are_reached(X):
     assert nmf(X, 3, rng=0).objective == pytest.approx(squares, rel=2e-3)
     model = NMF(3, solver="mu", beta_loss="kullback-leibler", tol=1e-8, max_iter=3000, random_state=0).fit(X)
     assert 0.9 < plsa(X, 3, rng=0).objective / (model.reconstruction_err_**2 / 2) < 1.002
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 16), (5, 3, 48), (18, 64, 203)])
+def test_a_block_of_any_width_is_multiplied_as_by_numpy(shape):
+    rng = np.random.default_rng(0)
+    A, block, out = rng.normal(size=shape[:2]), rng.normal(size=shape[1:]), np.empty(shape[::2])
+    multiply_block(A, block, out)
+    np.testing.assert_allclose(out, A @ block, atol=1e-12)
 
 
 def test_one_topic_is_the_independence_model():
