@@ -30,10 +30,8 @@ METRIC = '[metric.spread]\nuse = "metric.py:spread"\n'
 
 def write_table(path, n_rows, n_columns):
     rng = np.random.default_rng(0)
-    X = (
-        rng.normal(size=(n_rows, n_columns))
-        + 5 * rng.normal(size=(4, n_columns))[rng.integers(4, size=n_rows)]
-    )
+    centers = 5 * rng.normal(size=(4, n_columns))  # first, so that tables of any length share them
+    X = centers[rng.integers(4, size=n_rows)] + rng.normal(size=(n_rows, n_columns))
     pd.DataFrame(X.round(4)).add_prefix("x").to_csv(path, index=False)
 
 

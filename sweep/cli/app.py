@@ -131,11 +131,14 @@ def apply(
     ] = None,
     by: Annotated[str | None, Option(metavar="NAME", help="Choose by another score.")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of DATA, if it has several.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="That of a text file, such as cp1252.")
+    ] = None,
 ) -> None:
     """Write your rows with their clusters and outliers. Runs the code that the store names."""
     from sweep.cli.applying import apply_store
 
-    apply_store(store, data, output, algorithm, sel or [], by, sheet)
+    apply_store(store, data, output, algorithm, sel or [], by, sheet, encoding)
 
 
 @app.command()

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.threads import in_parallel
 from algorithms.graph.neighbours import nearest_neighbours
 from sweep.errors import SweepError
 from sweep.experiment.data.columns import find_column, folded
@@ -94,23 +95,28 @@ class Model:
         return joined(typed(table, self.columns), added).reset_index(drop=True)
 
     def label(
-        self, source: pd.DataFrame | str | Path, sheet: str | None = None
+        self, source: pd.DataFrame | str | Path, sheet: str | None = None, encoding: str | None = None
     ) -> tuple[Table, pd.DataFrame]:
         """The table, and the three new columns for its rows that have no gap, by their row numbers."""
-        own = self.options if sheet is None else replace(self.options, sheet=sheet)
+        own = replace(
+            self.options, sheet=sheet or self.options.sheet, encoding=encoding or self.options.encoding
+        )
         try:
             table, X = self._read(source, own)
         except SweepError:  # another file need not be laid out like the study's
-            table, X = self._read(source, ReadOptions(sheet=sheet))
+            table, X = self._read(source, ReadOptions(sheet=sheet, encoding=encoding))
         is_complete = ~np.isnan(X).any(axis=1)
         X = self.scaling.apply(X[is_complete])
         clusters, scores = np.empty(len(X), np.int64), np.empty(len(X))
         follows_rule = self._rule_gives_own_labels()
-        for start in range(0, len(X), BLOCK_ROWS):
+
+        def label_block(start: int) -> None:
             block = slice(start, start + BLOCK_ROWS)
             # Rounded first, so that the flag agrees with the score as it is written.
             scores[block] = self.clustering.outlier_rule.scores(X[block]).round(4)
             clusters[block] = self._clusters(X[block], follows_rule & (scores[block] <= 1))
+
+        in_parallel(label_block, range(0, len(X), BLOCK_ROWS), 1000 * len(X))
         added = _new_columns(clusters, scores, table.cells.index[is_complete])
         return table, added.reindex(table.original.index)
 
@@ -146,13 +152,19 @@ class Model:
     def _clusters(self, X: Floats, by_rule: NDArray[np.bool]) -> Labels:
         """By the method's own rule where asked, or else as the nearest fitted row, which keeps its label."""
         known = self.clustering
-        nearest, distances = nearest_neighbours(known.X, X, 1)
-        clusters = known.clusters[nearest[:, 0]]
-        asked = np.flatnonzero(by_rule & (distances[:, 0] > 0))
+        clusters = np.full(len(X), -1)
+        asked = np.flatnonzero(by_rule)
         if len(asked):
             labels = self.fit.predict(X[asked])
             is_cluster = np.isin(labels, known.labels)
             clusters[asked[is_cluster]] = known.numbers[labels[is_cluster]]
+        may_be_known = np.all(
+            [np.isin(new, old) for new, old in zip(X.T[:3], known.X.T[:3], strict=True)], axis=0
+        )
+        if len(rows := np.flatnonzero((clusters < 0) | may_be_known)):
+            nearest, distances = nearest_neighbours(known.X, X[rows], 1)
+            is_due = (clusters[rows] < 0) | (distances[:, 0] == 0)
+            clusters[rows[is_due]] = known.clusters[nearest[is_due, 0]]
         return clusters
 
 

@@ -88,10 +88,13 @@ def fit_outlier_rule(X: Floats, labels: Labels) -> OutlierRule:
     for _ in range(ROUNDS):
         regions, own = zip(*(_region(rows, least) for rows in inside), strict=True)
         fences = _fences(np.concatenate(own), X.shape[1])
-        inside = [
+        grown = [
             rows[(region.distances(rows) <= fences).all(axis=1)]
             for rows, region in zip(groups, regions, strict=True)
         ]
+        if all(map(np.array_equal, grown, inside)):
+            break
+        inside = grown
     return OutlierRule(list(regions), fences)
 
 

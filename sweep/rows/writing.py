@@ -3,22 +3,24 @@
 import datetime
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from sweep.errors import SweepError
 from sweep.experiment.data.columns import folded
 from sweep.experiment.data.tabular.formats import FORMATS, WORKBOOK, table_name
-from sweep.experiment.data.tabular.numbers import NO_NUMBER, as_float, as_numbers, is_number
+from sweep.experiment.data.tabular.numbers import NO_NUMBER, SPELLING, as_float, as_numbers
 from sweep.experiment.data.tabular.table import TEXT, Mark, Table
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
-FORMULA = re.compile(r"\s*(=|[-+@].)", re.DOTALL)
+FORMULA = r"(?s)^[\pZ\pC]*(=|[-+@].)"  # after any spaces and control characters
+NUMBER = rf"^\s*({SPELLING['.'].pattern}|{SPELLING[','].pattern})\s*$"
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?")  # no 007, +44 or 12E3, which may be ids
 MOST_EXCEL_ROWS = 1_048_575
 MOST_EXCEL_WHOLE = 10**15  # Excel keeps 15 digits
@@ -60,39 +62,40 @@ def _are_plain_numbers(distinct: Collection[str], decimal: Mark) -> bool:
 def write_text(frame: pd.DataFrame, path: Path, table: Table) -> int:
     """Returns how many cells got an apostrophe in front, so that a spreadsheet does not run them.
 
-    A table that came with semicolons or decimal commas keeps them.
+    A table that came with semicolons or decimal commas keeps them. It also keeps an encoding other than
+    Unicode, so that each letter comes back as the same byte even if that encoding was guessed wrongly.
     """
+    separator = ";" if table.separator == ";" else ","
     if path.suffix.lower() == ".tsv":
         separator = "\t"
-    elif table.separator == ";":
-        separator = ";"
-    else:
-        separator = ","
+    decimal = "," if table.separator and table.decimal == "," else "."
     n_guarded = 0
 
-    def guarded(cell: Any) -> Any:
+    def fields(column: pd.Series) -> pyarrow.Array:
         nonlocal n_guarded
-        if not isinstance(cell, str) or not FORMULA.match(cell) or is_number(cell.strip()):
-            return cell
-        n_guarded += 1
-        return f"'{cell}"
+        if column.dtype.kind in "iuf":
+            cells = pc.replace_substring(pyarrow.array(column).cast("string"), ".", decimal)
+        else:
+            cells = pyarrow.array(column.astype(TEXT)).cast("string")
+            if n_formulas := pc.sum(is_formula := _are_formulas(cells)).as_py():
+                n_guarded += n_formulas
+                cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+        if pc.any(has_mark := pc.match_substring_regex(cells, f'[{separator}"\r\n]')).as_py():
+            quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+            cells = pc.if_else(has_mark, quoted, cells)
+        return cells.fill_null("")
 
-    frame = _with_text_changed(frame, guarded)
-    decimal = "," if table.separator and table.decimal == "," else "."
-    text = frame.to_csv(index=False, sep=separator, decimal=decimal, lineterminator="\r\n")
+    lines = pc.binary_join_element_wise(*(fields(column) for _, column in frame.items()), separator)
+    header = separator.join(fields(frame.columns.to_series().astype(object)).to_pylist())
+    text = "\r\n".join([header, *lines.to_numpy(zero_copy_only=False), ""])
     # Excel reads UTF-8 only after a byte-order mark.
-    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    path.write_bytes(text.encode(table.encoding or ("utf-8" if text.isascii() else "utf-8-sig")))
     return n_guarded
 
 
-def _with_text_changed(frame: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
-    changed = {
-        change(name): column
-        if column.dtype.kind in "iufbMm"
-        else pd.Series(list(map(change, column)), frame.index, dtype=object)
-        for name, column in frame.items()
-    }
-    return pd.DataFrame(changed)
+def _are_formulas(cells: pyarrow.Array) -> pyarrow.Array:
+    """Which cells a spreadsheet would run. A number with a sign is safe."""
+    return pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER))
 
 
 def write_parquet(frame: pd.DataFrame, path: Path) -> None:

@@ -188,3 +188,31 @@ def test_known_outliers_and_a_built_in_dataset_give_the_fits_that_were_stored(tm
     for dataset in datasets:
         stored = cubes["kmeans"].objective.sel(dataset=dataset).item()
         assert sweep.model(cubes, dataset=dataset).fit.objective == pytest.approx(stored, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1252", "d’or"), ("cp1252", "año"), ("cp1250", "Győr"), ("mac-roman", "été")]
+)
+def test_no_guess_of_the_encoding_changes_a_letter(tmp_path, cli, encoding, word):
+    table = pd.DataFrame(PLANTED.X, columns=list("abc")).assign(site=[word] + ["x"] * 119)
+    table.to_csv("sites.csv", index=False, encoding=encoding)
+    study("sites.csv", "sites.zarr", ["kmeans"], repeat=1)
+    assert cli("apply", "sites.zarr", "-o", "out.csv")[0] == 0
+    assert pd.read_csv("out.csv", encoding=encoding).site[0] == word
+    status, printed = cli("apply", "sites.zarr", "-o", "out.parquet")
+    assert status == 2 and "pass --encoding" in printed and not Path("out.parquet").exists()
+    assert cli("apply", "sites.zarr", "-o", "out.parquet", "--encoding", encoding)[0] == 0
+    assert pd.read_parquet("out.parquet").site[0] == word
+
+
+def test_text_with_quotes_breaks_and_signs_comes_back_as_text(store, cli):
+    notes = ['say "a"', "two\nlines", "\u00a0=1", "@x", "-1,234.5", "+44", "-\n1", "a\tb", "-1-1"]
+    new = TABLE.iloc[:9].assign(note=notes).rename(columns={"id": "=id, new"})
+    new.to_csv("new.csv", index=False)
+    new.to_parquet("new.parquet")
+    safe = [f"'{note}" if row in (2, 3, 6, 8) else note for row, note in enumerate(notes)]
+    for name, output, separator in [("new.csv", "out.tsv", "\t"), ("new.parquet", "out.csv", ",")]:
+        assert cli("apply", store, name, "-o", output)[0] == 0
+        header, *rows = cells(output, separator)
+        assert header[0] == "'=id, new" and [row[4] for row in rows] == safe
+        assert [float(row[2]) for row in rows] == new.mass.tolist()

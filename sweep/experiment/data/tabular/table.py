@@ -39,12 +39,14 @@ class Table:
     read_original: gives `original`, which only labelling needs.
     decimal: the decimal mark of numbers that are still text, if known.
     separator: what parts the cells, if the table was text.
+    encoding: that of the text, unless it was ASCII or Unicode.
     """
 
     cells: pd.DataFrame
     read_original: Callable[[], pd.DataFrame]
     decimal: Mark | None = None
     separator: str | None = None
+    encoding: str | None = None
 
     @cached_property
     def original(self) -> pd.DataFrame:
@@ -63,8 +65,10 @@ def tidy_table(
     ``as_written`` gives ``body`` as it was before any cell was taken for a number, where that differs.
     """
     body = body.set_axis(range(body.shape[1]), axis="columns")
-    cells = pd.DataFrame({position: _numbers_or_text(column) for position, column in body.items()})
-    blank = cells.isna().to_numpy(dtype=bool)
+    cells = pd.DataFrame(
+        {position: _numbers_or_text(column) for position, column in body.items()}, copy=False
+    )
+    blank = np.array([column.isna() for _, column in cells.items()], bool).reshape(cells.shape[::-1]).T
     given = [" ".join(str(name).split()) for name in header] + [""] * (body.shape[1] - len(header))
     kept = [position for position, empty in enumerate(blank.all(axis=0)) if given[position] or not empty]
     names = [given[position] or f"x{count}" for count, position in enumerate(kept, start=1)]
@@ -81,7 +85,8 @@ def tidy_table(
         titles = [header[at] if given[at] else name for at, name in zip(kept, names, strict=True)]
         return written.reindex(columns=kept).set_axis(titles, axis="columns")
 
-    return Table(cells[kept].loc[~blank.all(axis=1)].set_axis(names, axis="columns"), original, decimal)
+    filled = cells.loc[~is_blank] if (is_blank := blank.all(axis=1)).any() else cells
+    return Table(filled[kept].set_axis(names, axis="columns"), original, decimal)
 
 
 def _numbers_or_text(column: pd.Series) -> pd.Series:
