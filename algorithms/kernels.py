@@ -99,6 +99,9 @@ class Gaussian(Kernel):
         """1/2σ², kept finite and above 0 so that its product with a distance is never NaN."""
         return 0.5 / min(max(float(self.sigma), 1e-150), 1e150) ** 2
 
+    def squared_distance_at(self, affinity: float) -> float:
+        return -math.log(affinity) / self._rate
+
     def gram(self, X: Floats, Y: Floats) -> Floats:
         return gaussian_gram(X, Y, self._rate)
 

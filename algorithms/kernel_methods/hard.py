@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from algorithms.centroid.lloyd import kmeans
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, needs_memory
 from algorithms.core.compiled import compiled
-from algorithms.core.distances import cluster_means
+from algorithms.core.distances import cluster_means, nearest_centers
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.partition import reseed_empty
 from algorithms.core.search import relocate
@@ -135,7 +135,7 @@ def _strays_moved(X: Floats, kernel: Gaussian, best: _Descent, count: int) -> La
 
     In feature space no cluster is near them, and a tight group of them holds on to whichever it starts in.
     """
-    is_stray = kernel.gram(best.centers, X).max(axis=0) < NO_AFFINITY
+    is_stray = nearest_centers(X, best.centers)[1] > kernel.squared_distance_at(NO_AFFINITY)
     sizes = np.bincount(best.labels[~is_stray], minlength=len(best.centers))
     hosts = sizes.argsort(kind="stable")[:count] if is_stray.any() and sizes.all() else sizes[:0]
     return np.where(is_stray, hosts[:, None], best.labels)

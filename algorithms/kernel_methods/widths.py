@@ -72,9 +72,11 @@ def curved_groups(X: Floats, n_clusters: int) -> tuple[Labels, Labels] | None:
     from scipy.sparse.csgraph import connected_components
 
     sample = fixed_sample(len(X), SAMPLE)
+    if n_clusters == 1 or len(sample) < X.shape[1]:  # with fewer points than features, no curve shows
+        return None
     places, place_of, _ = distinct_rows(X[sample])
     n, count = len(places), NEIGHBOURS + 1
-    if n_clusters == 1 or n < count * n_clusters:
+    if n < count * n_clusters:
         return None
     neighbours = nearest_neighbours(places, places, count)[0].ravel()
     chosen = csr_array((np.ones(n * count), neighbours, count * np.arange(n + 1)), shape=(n, n))
