@@ -123,7 +123,7 @@ def leader(rankings: Rankings, rows: list[Row], least: float, most: float) -> st
     first, outliers = rows[0], kinds_of_outliers(models(rankings.methods))
     claim = f"{named(first)} has {best_of(rankings, first['score'])}"
     if first["score"] == "cohesion" and any(row["behind"] < 0 for row in rows):
-        claim = f"{named(first)} has the likeliest clusters among the methods with about the highest cohesion"
+        claim = f"{named(first)} describes the rows best, and has nearly the highest cohesion"
     if any(row["provisional"] for row in rows) or any(row["n_pending"] for row in rows):
         claim += " so far"
     if first["score"] == "breakdown":

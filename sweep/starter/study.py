@@ -40,7 +40,7 @@ class StudySize:
 
 
 def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> StudySize:
-    """Give up repeats first, and then rows."""
+    """Give up repeats first, and long before rows: the same rows are in each, so more of them tell little."""
     n_distinct = len(np.unique(X[: 10 * MOST_ROWS], axis=0))
     if (X[0] == X).all():
         raise SweepError("its rows are all alike, so there is nothing to cluster.")
@@ -50,7 +50,7 @@ def plan_study(X: Floats, n_clusters: int | None, *, is_labelled: bool) -> Study
     n_rows = min(len(X), max(MOST_ROWS, needed))
     n_samples = len(_epsilons(n_rows, is_labelled))
     seconds = n_samples * sum(_seconds_per_sample(n_rows, X.shape[1], count) for count in counts)
-    repeats = next((count for count in (10, 5) if count * seconds <= CPU_SECONDS), 3)
+    repeats = next((count for count in (10, 5) if count * seconds <= CPU_SECONDS / 4), 3)
     if repeats * seconds > CPU_SECONDS:
         affordable = int(round(n_rows * CPU_SECONDS / (repeats * seconds), -2))
         n_rows = min(n_rows, max(affordable, FEWEST_ROWS, needed))

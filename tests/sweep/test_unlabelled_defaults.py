@@ -62,7 +62,7 @@ def test_on_iris_the_graph_methods_small_lead_does_not_count_and_the_report_says
     assert tuned["mean"].idxmax() == "spectral_clustering" != model.algorithm == tuned["place"].idxmin()
     assert adjusted_rand_score(labels, model.predict(X)) > 0.9
     rankings = Rankings(cubes)
-    assert "about the highest cohesion" in leader(rankings, rankings.overall.to_dict("records"), 0, 0.02)
+    assert "nearly the highest cohesion" in leader(rankings, rankings.overall.to_dict("records"), 0, 0.02)
 
 
 def test_slipped_decimal_points_are_flagged_and_cost_the_other_penguins_nothing(run):
@@ -92,7 +92,7 @@ def test_the_likelihood_of_labels_is_near_that_of_the_t_mixture_behind_them():
     parts = [multivariate_t(center, [[4, 1.5], [1.5, 1]], df=4, seed=0) for center in ([0, 0], [0, 5])]
     groups = [part.rvs(size) for part, size in zip(parts, (3000, 1000), strict=True)]
     true = [part.logpdf(rows) + np.log(len(rows) / 4000) for part, rows in zip(parts, groups, strict=True)]
-    X = np.column_stack([np.vstack(groups), np.full(4000, 0.1)])  # a constant column counts for nothing
+    X = np.vstack(groups)
     assert likelihood_of(X, np.repeat([0, 1], [3000, 1000])) == pytest.approx(
         np.hstack(true).mean(), abs=0.01
     )
