@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import Cubes, applies, for_each, is_searched, values_along, variable_of
+from sweep.analysis.cubes import Cubes, applies, for_each, is_searched, values_along, values_of, variable_of
 from sweep.analysis.statistics import counts, failed_as, median, sign_test_count
 from sweep.errors import SweepError
 from sweep.experiment import criterion
@@ -86,8 +86,8 @@ def excess_of(cube: xr.Dataset, tolerance: float | None) -> list[xr.DataArray]:
     """The status, then the arguments of ``criterion.excess`` that can matter in this cube."""
     limit = variable_of(cube, "bias_limit") if tolerance is None else xr.DataArray(tolerance)
     arrays = [variable_of(cube, "status"), variable_of(cube, "bias"), limit]
-    truths = set(np.atleast_1d(cube.coords.get("truth", "generator")))
-    if tolerance is not None or "ari" not in cube or truths == {"generator"}:
+    truths = set(values_of(cube, "truth"))
+    if tolerance is not None or "ari" not in cube or truths <= {"generator"}:
         return arrays
     if "clean fit" not in truths or "jaccard" not in cube:
         return [*arrays, cube["ari"]]

@@ -78,6 +78,11 @@ def variable_of(cube: xr.Dataset, name: str, *axes: str) -> xr.DataArray:
     return cube[name]
 
 
+def values_of(cube: xr.Dataset, name: str) -> list[Any]:
+    """A coordinate's values: one if a slice has fixed it, and none if the cube lacks it."""
+    return list(np.ravel(cube.variables[name].values).tolist()) if name in cube.coords else []
+
+
 def values_along(cube: xr.Dataset, axis: str) -> tuple[xr.Dataset, NDArray[np.float64]]:
     """The cube in ascending order of a numeric axis, and that axis's values."""
     values = np.atleast_1d(variable_of(cube, "status", axis)[axis].values).astype(float)
@@ -112,6 +117,10 @@ def with_k_as_case(cube: xr.Dataset) -> xr.Dataset:
     return cube.assign_attrs(sample_axes=samples, setting_axes=settings)
 
 
+def by_algorithm_with_k_as_case(cubes: Cubes) -> Methods:
+    return {label: with_k_as_case(cube) for label, cube in by_algorithm(cubes).items()}
+
+
 def free_name(axis: str) -> str:
     """``mean_`` for an axis called ``mean``, which could not stand beside a summary's own ``mean``."""
     return f"{axis}_" if axis in SUMMARY_NAMES else axis
@@ -129,6 +138,10 @@ def with_free_axis_names(cube: xr.Dataset) -> xr.Dataset:
 def is_function(cube: xr.Dataset) -> bool:
     """Whether the cube sweeps a plain function, which has no data, outliers or truth."""
     return bool(cube.attrs.get("kind") == "function")
+
+
+def are_functions(methods: Methods) -> bool:
+    return all(map(is_function, methods.values()))
 
 
 def is_searched(cube: xr.Dataset) -> bool:

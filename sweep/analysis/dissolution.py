@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
-from sweep.analysis.cubes import Cubes, for_each, variable_of
+from sweep.analysis.cubes import Cubes, for_each, values_of, variable_of
 from sweep.analysis.statistics import counts, failed_as, mean_of_known
 from sweep.experiment.criterion import LEAST_JACCARD
 from sweep.status import DONE
@@ -38,8 +38,8 @@ def dissolution(cubes: Cubes) -> Any:
 
 def dissolution_of(cube: xr.Dataset) -> xr.Dataset:
     arrays = [variable_of(cube, "jaccard"), variable_of(cube, "status")]
-    if 0 not in np.atleast_1d(cube.coords.get("epsilon", [])):
-        if set(np.atleast_1d(cube.coords.get("truth", ""))) != {"clean fit"}:
+    if 0 not in values_of(cube, "epsilon"):
+        if set(values_of(cube, "truth")) != {"clean fit"}:
             message = "Without epsilon = 0, a cluster that the method never finds counts as dissolved."
             warnings.warn(message, stacklevel=4)
         clean = [xr.DataArray(1.0), xr.DataArray(DONE)]

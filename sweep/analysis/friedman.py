@@ -102,6 +102,10 @@ def friedman(ranks: Array) -> tuple[float, float]:
     return float(statistic), float(chdtrc(n_methods - 1, statistic))
 
 
+def stated_p(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
 def critical_difference(n_methods: int, n_cases: int, level: float) -> float:
     """The least gap between two mean ranks that is significant, allowing for the number of pairs."""
     if n_cases < 1 or n_methods < 2:

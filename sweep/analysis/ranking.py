@@ -10,15 +10,15 @@ from sweep.analysis.blocks import BLOCK_VALUES, Array, read_blocks, reduce_block
 from sweep.analysis.cubes import (
     Cubes,
     Methods,
-    by_algorithm,
+    by_algorithm_with_k_as_case,
     contamination_axes,
     one_cube,
     setting_axes,
     variable_of,
-    with_k_as_case,
 )
 from sweep.analysis.near_ties import likeliest, tie_breakers
-from sweep.analysis.scores import along_datasets, check_variable, is_maximised, score_names
+from sweep.analysis.scores import along_datasets, check_variable, datasets_of, is_maximised, score_names
+from sweep.analysis.selection import choices
 from sweep.analysis.settings import Goal, choose_settings
 from sweep.analysis.statistics import counts, joint_status, mean_of_known, mean_with_error, named, summarise
 from sweep.errors import SweepError
@@ -74,7 +74,7 @@ def tune(
     --------
     >>> sweep.tune(cubes, "ari")[["place", "setting", "mean", "se"]].to_dataframe()  # doctest: +SKIP
     """
-    methods = {label: with_k_as_case(cube) for label, cube in by_algorithm(cubes).items()}
+    methods = by_algorithm_with_k_as_case(cubes)
     scores = score_names(methods, variable)
     over = pooled_axes(methods) if pooled else []
     included = xr.DataArray(True)
@@ -144,16 +144,14 @@ def where_defined(methods: Methods, scores: dict[str, str]) -> xr.DataArray:
     for cube in methods.values():
         if cube.sizes.get("epsilon", 1) == 1 or 0 not in cube["epsilon"].values:
             continue
-        for dataset in np.atleast_1d(cube.coords.get("dataset", "")).tolist():
+        for dataset in datasets_of(cube):
             name = scores[dataset]
             if name == "bias" or name not in cube or needs_outliers[dataset]:
                 continue
             own = cube[[name, "status"]].sel({"dataset": dataset} if "dataset" in cube.dims else {})
             if not all(is_defined(own.sel(epsilon=0), name)):
                 needs_outliers[dataset] = any(is_defined(own.drop_sel(epsilon=0), name))
-    grid = sorted(
-        {value for cube in methods.values() for value in np.atleast_1d(cube.coords.get("epsilon", []))}
-    )
+    grid = sorted(choices(methods, "epsilon"))
     return (along_datasets(methods, needs_outliers) == 0) | (xr.DataArray(grid, {"epsilon": grid}) > 0)
 
 

@@ -1,25 +1,30 @@
 """The score: the variable that chooses settings and ranks methods, which may differ by dataset."""
 
-import numpy as np
+from itertools import cycle
+
 import xarray as xr
 
-from sweep.analysis.cubes import Methods, is_function, is_searched
+from sweep.analysis.cubes import Methods, is_function, is_searched, values_of
 from sweep.errors import SweepError, suggestion
 from sweep.experiment.criterion import is_judged_by_bias
 
 BY_TRUTH = {"generator": "bias", "class means": "ari", "clean fit": "cohesion"}
 # For cubes without the attribute ``maximise``, such as those of format 1 when plain xarray opens them.
 MAXIMISED = ("ari", "cohesion", "outliers_found", "breakdown")
+BOOKKEEPING = ("status", "error", "metric_error")
 NEED_LABELS = ("ari", "misclassified")
 
 
+def datasets_of(cube: xr.Dataset) -> list[str]:
+    """A cube without datasets counts as one, named ""."""
+    return values_of(cube, "dataset") or [""]
+
+
 def truths(methods: Methods) -> dict[str, str]:
-    """What each dataset's bias is measured from. A cube without datasets counts as one, named ""."""
+    """What each dataset's bias is measured from."""
     found: dict[str, str] = {}
     for cube in methods.values():
-        datasets = np.atleast_1d(cube.coords.get("dataset", ""))
-        kinds = np.broadcast_to(cube.coords.get("truth", "generator"), datasets.shape)
-        found |= dict(zip(datasets.tolist(), kinds.tolist(), strict=True))
+        found |= dict(zip(datasets_of(cube), cycle(values_of(cube, "truth") or ["generator"]), strict=False))
     return found
 
 
@@ -52,9 +57,9 @@ def is_bias_attacked(cube: xr.Dataset, dataset: str) -> bool:
     They are then not the worst for the ARI, which hardly falls when one of them carries a centre off.
     The cube's ``bias_limit`` is the one by which the search chose what to attack.
     """
-    if "worst" not in np.atleast_1d(cube.coords.get("contamination", "")) or "bias_limit" not in cube:
+    if "worst" not in values_of(cube, "contamination") or "bias_limit" not in cube:
         return False
-    if dataset not in np.atleast_1d(cube.coords.get("dataset", "")):
+    if dataset not in datasets_of(cube):
         return False
     limit = cube["bias_limit"].sel({"dataset": dataset} if "dataset" in cube.dims else {})
     return bool(is_judged_by_bias(limit.isel(repeat=0, missing_dims="ignore").values).all())
@@ -74,7 +79,7 @@ def per_cell(cube: xr.Dataset) -> list[str]:
     """The measurements that are one number for each cell."""
     cells = set(cube["status"].dims) if "status" in cube else None
     names = [str(name) for name, values in cube.data_vars.variables.items() if set(values.dims) == cells]
-    return [name for name in names if name not in ("status", "error", "metric_error")]
+    return [name for name in names if name not in BOOKKEEPING]
 
 
 def is_maximised(methods: Methods, name: str) -> bool:

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from sweep.analysis.cubes import Cubes, Methods, by_algorithm
+from sweep.analysis.cubes import Cubes, Methods, by_algorithm, values_of
 from sweep.errors import SweepError, suggestion
 
 
@@ -36,14 +34,7 @@ def select(cubes: Cubes, selection: Mapping[str, Sequence[str]]) -> Methods:
 def choices(methods: Methods, axis: str) -> list[Any]:
     if axis == "algorithm":
         return list(methods)
-    return list(
-        dict.fromkeys(
-            value
-            for cube in methods.values()
-            if axis in cube.coords
-            for value in np.atleast_1d(cube[axis].values).tolist()
-        )
-    )
+    return list(dict.fromkeys(value for cube in methods.values() for value in values_of(cube, axis)))
 
 
 def as_stored(methods: Methods, axis: str, text: str) -> Any:

@@ -11,7 +11,15 @@ import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks, used_positions
 from sweep.analysis.breakdown import SEARCHED_TO
-from sweep.analysis.cubes import describe, distinct, in_force, is_searched, setting_axes, variable_of
+from sweep.analysis.cubes import (
+    describe,
+    distinct,
+    in_force,
+    is_searched,
+    setting_axes,
+    values_of,
+    variable_of,
+)
 from sweep.analysis.statistics import failed_as, joint_status, mean_of_known, mean_with_error
 from sweep.status import DONE, FAILED, PENDING
 
@@ -63,7 +71,7 @@ def choose_settings(cube: xr.Dataset, goal: Goal, over: Sequence[str], included:
 
 def on_axes_of(cube: xr.Dataset, values: xr.DataArray, missing: object) -> xr.DataArray:
     """``values`` at the cube's coordinates, with ``missing`` at those that it lacks."""
-    own = {dim: np.atleast_1d(cube[dim].values) for dim in values.dims if dim in cube.coords}
+    own = {dim: values_of(cube, str(dim)) for dim in values.dims if dim in cube.coords}
     values = values.reset_coords(drop=True).reindex(own, fill_value=missing)
     return values.squeeze([dim for dim in own if dim not in cube.dims], drop=True)
 

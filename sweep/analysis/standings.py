@@ -3,7 +3,6 @@
 from functools import partial, reduce
 from operator import and_, or_
 
-import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
@@ -12,10 +11,10 @@ from sweep.analysis.cubes import (
     Cubes,
     Methods,
     applies,
-    by_algorithm,
+    by_algorithm_with_k_as_case,
     is_searched,
     setting_axes,
-    with_k_as_case,
+    values_of,
 )
 from sweep.analysis.ranking import pooled_axes, tune_over, where_defined
 from sweep.analysis.scores import along_datasets, score_names
@@ -36,12 +35,12 @@ def comparable(cubes: Cubes) -> Methods:
     If a store has grown until its cubes share no ε, these are the cubes that reach the largest. Cubes whose ε
     was searched give way to the others only if they are fewer.
     """
-    methods = {label: with_k_as_case(cube) for label, cube in by_algorithm(cubes).items()}
+    methods = by_algorithm_with_k_as_case(cubes)
     searched = {label: cube for label, cube in methods.items() if is_searched(cube)}
     if 2 * len(searched) >= len(methods):
         return searched
     grids = {
-        label: set(np.atleast_1d(cube.coords.get("epsilon", 0)))
+        label: set(values_of(cube, "epsilon") or [0])
         for label, cube in methods.items()
         if label not in searched
     }

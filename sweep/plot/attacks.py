@@ -1,7 +1,5 @@
 """Where the worst outliers lie in the sample, and what they do to each method's fit."""
 
-import json
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -9,7 +7,7 @@ from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
 from sweep.analysis.breakdown import SEARCHED_TO
-from sweep.analysis.cubes import Cubes, setting_axes
+from sweep.analysis.cubes import Cubes, setting_axes, values_of
 from sweep.experiment.data.sample import count_outliers
 from sweep.plot.looks import PALETTE, Look
 from sweep.plot.panels import (
@@ -19,16 +17,26 @@ from sweep.plot.panels import (
     by_sample,
     experiments,
     having,
-    n_distinct,
+    n_settings,
     settings_of,
-    values_of,
 )
 from sweep.plot.scales import plain_ticks
 from sweep.plot.scatter import CENTRE, CLEAN, TRUE_CENTRE, TRUE_LINE
 from sweep.plot.sheet import Ax, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.tuning import at_tuned, own_best_settings, tuned_note
-from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
-from sweep.plot.words import counted, number, phrase
+from sweep.plot.views import (
+    Features,
+    View,
+    draw_line,
+    draw_shapes,
+    found_outliers,
+    frame,
+    name_of_truth,
+    truth_in,
+    view_of,
+)
+from sweep.plot.words import number, phrase
+from sweep.progress import counted
 from sweep.status import DONE, FAILED
 
 OUTLIERS: Look = {"color": PALETTE[1], "marker": "X", "markersize": 8, "markeredgewidth": 0, "linestyle": ""}
@@ -73,7 +81,7 @@ def worst_outliers(
     limit = room(ax, max_panels)
     cases = by_sample(methods, [], limit)
     notes = ["Repeat 0. A line joins each true centre to its estimate. Distances count all features."]
-    if len(cases) * sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > limit:
+    if len(cases) * n_settings(methods) > limit:
         if any(map(setting_axes, methods.values())):
             notes.append(tuned_note(whole, by))
         attacked = {label: _only_worst(cube) for label, cube in whole.items()}
@@ -137,15 +145,10 @@ def _draw_cell(ax: Axes, cell: xr.Dataset, features: Features) -> dict[str, Look
         ax.set(xticks=[], yticks=[])
         return {}
     is_regression = "coef" in cell
-    outliers = cell["outliers"].values[:, : clean.shape[1]]
-    outliers = np.unique(outliers[np.isfinite(outliers).all(axis=1)], axis=0)
-    names = json.loads(cell.attrs.get("features", "{}")).get(values_of(cell, "dataset")[0], [])
-    names = [*names, *(f"feature {index}" for index in range(len(names), clean.shape[1]))]
-    truth = cell["true_coef" if is_regression else "true_centers"].values
+    outliers = np.unique(found_outliers(cell, clean.shape[1]), axis=0)
+    truth = truth_in(cell)
     has_fit = bool(np.isfinite(truth).any())
-    stand_in = np.zeros(clean.shape[1]) if is_regression else clean
-    choose_view = regression_view if is_regression else cluster_view
-    view = choose_view(clean, truth if has_fit else stand_in, names, features)
+    view = view_of(cell, values_of(cell, "dataset")[0], clean, truth if has_fit else None, features)
     places, marks = view.of(clean), view.of(outliers)
     middle, width = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0)
     is_near = (np.abs(marks - middle) <= (0.5 + NEAR) * width).all(axis=1)
@@ -184,7 +187,7 @@ def _draw_fit(ax: Axes, view: View, cell: xr.Dataset) -> dict[str, Look]:
     true, fitted = view.of(cell["true_centers"].values), view.of(cell["centers"].values)
     for ends in zip(true, fitted, strict=True):
         ax.plot(*np.transpose(ends), color=FIT["color"], linewidth=1.2)
-    truth = "centre of the clean fit" if values_of(cell, "truth") == ["clean fit"] else "true centre"
+    truth = name_of_truth(cell)
     ax.plot(*true.T, label=truth, zorder=4, **TRUE_CENTRE)
     ax.plot(*fitted.T, label="fitted centre", **(FIT | CENTRE))
     draw_shapes(ax, view, cell, FIT["color"])

@@ -1,7 +1,7 @@
 """Draw means over repeats as lines with uncertainty bands, and mark the fits that are missing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,49 +11,43 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import Methods
-from sweep.plot.looks import PALETTE, Look, setting_looks
-from sweep.plot.panels import Panel, settings_of, values_of
+from sweep.analysis.cubes import Methods, are_functions, values_of
+from sweep.plot.looks import PALETTE, Series, series_in
+from sweep.plot.panels import Panel
 from sweep.plot.scales import fit_scale, name_ticks, number_ticks, plain_ticks
-from sweep.plot.sheet import LINE, PANEL, Ax, Key, add_legends, agree, finish, label_axes, open_sheet
-from sweep.plot.variables import (
-    BOUNDED,
-    are_functions,
-    are_numbers,
-    axis_label,
-    axis_values,
-    has_axis,
-    long_name,
+from sweep.plot.sheet import (
+    LINE,
+    PANEL,
+    Ax,
+    Key,
+    add_grid,
+    add_legends,
+    agree,
+    finish,
+    label_axes,
+    open_sheet,
 )
-from sweep.plot.words import method_at, missing_fits, phrase
+from sweep.plot.variables import BOUNDED, are_numbers, axis_label, axis_values, has_axis, long_name
+from sweep.plot.words import missing_fits
 
 ENTRY_HEIGHT, LETTER_WIDTH = 0.17, 0.057  # inches of legend
 MOST_WIDTH = 13.5  # inches: the text of a wider figure is too small once that is fitted to a page
 
-
-@dataclass(frozen=True)
-class Curve:
-    """``text`` is its legend entry, which is empty where the panel's title says it all."""
-
-    label: str
-    text: str
-    look: Look
-    summary: xr.Dataset
+Summaries = Callable[[str, str], xr.Dataset]  # over repeats, from a method's label and a variable
 
 
 def draw_panels(
     methods: Methods,
-    results: Methods | Callable[[str, str], xr.Dataset],
+    results: Summaries,
     panels: list[Panel],
     x: str,
     log: bool | None,
     ax: Ax,
     notes: list[str],
 ) -> Figure:
-    """``results`` holds each method's summary over repeats, or makes it from a label and a variable."""
     places = axis_values(methods, x)
     groups = [curves_in(panel, methods, results, x, places) for panel in panels]
-    first = groups[0][0].summary
+    first = groups[0][0].cells
     # A sensitivity curve is taken at one ε, which only the analysis knows.
     taken_at = {"epsilon": first["epsilon"].item()} if "n_outliers" in first else {}
     keys = [{curve.text: curve.look for curve in group if curve.text} for group in groups]
@@ -73,11 +67,10 @@ def draw_panels(
             else:
                 shift = min(0.12, 0.6 / len(group)) * (index - (len(group) - 1) / 2)
                 names = [str(place) for place in places]
-                at = [names.index(str(value)) for value in values_of(curve.summary, x)]
+                at = [names.index(str(value)) for value in values_of(curve.cells, x)]
                 draw_curve(axes, np.array(at) + shift, curve, opacity=None)
-        axes.grid(axis="y", color="0.92", linewidth=0.6)
-        axes.set_axisbelow(True)
-        quantity = group[0].summary["mean"].attrs["long_name"]
+        add_grid(axes, "y")
+        quantity = group[0].cells["mean"].attrs["long_name"]
         if panel.variable:
             quantity = f"mean {long_name(methods, panel.variable)}"
         label_axes(axes, axis_label(methods, x), quantity)
@@ -85,7 +78,7 @@ def draw_panels(
     if any(np.isfinite(joined(group, "low")).any() for group in groups):
         shape = "Bands" if are_numbers(places) else "Bars"
         notes = [*notes, f"{shape} are {first.attrs['level']:.0%} intervals over repeats."]
-    remarks = [missing_fits(curve.summary for curve in group) for group in groups]
+    remarks = [missing_fits(curve.cells for curve in group) for group in groups]
     return finish(sheet, remarks, " ".join(dict.fromkeys(notes)))
 
 
@@ -111,41 +104,37 @@ def most_columns(size: tuple[float, float], keys: Sequence[Key]) -> int:
 def curves_in(
     panel: Panel,
     methods: Methods,
-    results: Methods | Callable[[str, str], xr.Dataset],
+    results: Summaries,
     x: str,
     places: list[Any],
-) -> list[Curve]:
+) -> list[Series]:
+    own = {label: results(label, panel.variable) for label in panel.picks}
+    # A method without the setting on x is a level line.
+    own = {label: each if has_axis(each, x) else each.expand_dims({x: places}) for label, each in own.items()}
     curves = []
-    for index, (label, pick) in enumerate(panel.picks.items()):
-        result = results(label, panel.variable) if callable(results) else results[label]
-        if not has_axis(result, x):  # a method without the setting on x is a level line
-            result = result.expand_dims({x: places})
-        lines = settings_of(result.sel(pick))
-        looks = setting_looks(methods[label], [setting for setting, _ in lines])
-        # Methods that follow a far outlier have the same curve, so larger markers show those underneath.
-        above = len(panel.picks) - 1 - index
+    for curve in series_in(panel, methods, own):
+        result, extra = own[curve.label], {}
         is_far = "distance" in result.coords or {"point", "worst"} & set(values_of(result, "contamination"))
-        nested = is_far and len(panel.picks) <= 5 and are_numbers(places)
-        extra: Look = {"markersize": LINE["markersize"] + (1.3 * above if nested else 0)}
-        for (setting, summary), look in zip(lines, looks, strict=True):
-            own = {axis: value for axis, value in setting.items() if axis not in panel.values}
-            text = phrase(own) if "algorithm" in panel.values else method_at(label, own)
-            if not are_numbers(places):  # no line joins names
-                extra |= {"linestyle": "", "marker": look["marker"] or "o"}
-            curves.append(Curve(label, text, look | extra, summary))
+        if not are_numbers(places):  # no line joins names
+            extra = {"linestyle": "", "marker": curve.look["marker"] or "o"}
+        elif is_far and len(own) <= 5:
+            # Methods that follow a far outlier have the same curve, so larger markers show those underneath.
+            n_above = len(own) - 1 - list(own).index(curve.label)
+            extra = {"markersize": LINE["markersize"] + 1.3 * n_above}
+        curves.append(replace(curve, look=curve.look | extra))
     if len(panel.picks) > len(PALETTE):  # colours repeat, so the legend runs in the order of the curves' ends
         curves.sort(key=lambda curve: -np.nan_to_num(joined([curve], "mean")[-1]))
     # A variable may be undefined for a method, as the covariance error is for k-means.
     return [curve for curve in curves if not is_undefined(curve)] or curves
 
 
-def is_undefined(curve: Curve) -> bool:
+def is_undefined(curve: Series) -> bool:
     return bool(
         np.isnan(joined([curve], "mean")).all() and not joined([curve], "n_failed", "n_pending").any()
     )
 
 
-def draw_curve(ax: Axes, x: Array, curve: Curve, opacity: float | None) -> None:
+def draw_curve(ax: Axes, x: Array, curve: Series, opacity: float | None) -> None:
     """``opacity`` is the band's. Without it the points stand apart, each with a bar, as names on x need."""
     mean, low, high = (joined([curve], name) for name in ("mean", "low", "high"))
     low = np.maximum(low, ax.get_ylim()[0])  # an interval may pass below 0, which a log scale cannot place
@@ -169,7 +158,5 @@ def draw_curve(ax: Axes, x: Array, curve: Curve, opacity: float | None) -> None:
     ax.update_datalim(np.c_[x, x], updatey=False)
 
 
-def joined(curves: Sequence[Curve], *names: str) -> Array:
-    return np.concatenate(
-        [curve.summary.variables[name].values.ravel() for curve in curves for name in names]
-    )
+def joined(curves: Sequence[Series], *names: str) -> Array:
+    return np.concatenate([curve.cells.variables[name].values.ravel() for curve in curves for name in names])

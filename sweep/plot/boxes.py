@@ -1,5 +1,7 @@
 """Box plots over repeats."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -8,28 +10,24 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import Cubes, Methods, setting_axes
+from sweep.analysis.cubes import Cubes, are_functions, values_of
 from sweep.analysis.statistics import counts
 from sweep.errors import SweepError
-from sweep.plot.looks import FILLS, Look, nth_look, setting_looks
+from sweep.plot.looks import FILLS, Look, Series, nth_look, series_in
 from sweep.plot.panels import (
     MAX_PANELS,
-    Panel,
     by_sample,
     by_variable,
     methods_of,
-    n_distinct,
-    settings_of,
-    values_of,
+    n_settings,
 )
 from sweep.plot.scales import fit_scale, name_ticks
-from sweep.plot.sheet import PANEL, Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.sheet import PANEL, Ax, add_grid, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.variables import (
     BOUNDED,
     Variables,
     against,
-    are_functions,
     axis_label,
     axis_values,
     chosen_variables,
@@ -38,7 +36,7 @@ from sweep.plot.variables import (
     names_in,
     varied_axis,
 )
-from sweep.plot.words import method_at, missing_fits
+from sweep.plot.words import missing_fits
 from sweep.status import DONE
 
 MOST_IN_GROUP = 9  # beyond this, each method is at its best setting
@@ -46,8 +44,6 @@ MOST_BOXES = 120  # in one panel
 OPACITIES = (0.35, 0.0, 0.7, 0.15)
 BOX_WIDTH = 0.13  # inches
 NOTE = "Boxes span the quartiles over repeats, and whiskers the values within 1.5 box lengths."
-
-Series = tuple[str, Look, xr.Dataset]  # one method at one setting: its name, its look and its cells
 
 
 def box_plots(
@@ -94,15 +90,14 @@ def box_plots(
     x = None if x == "algorithm" else x or varied_axis(whole, names)
     methods = holding(against(whole, x, names) if x else whole, names, x)
     if tuned is None:
-        n_series = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values())
-        tuned = n_series > max(MOST_IN_GROUP, len(methods)) and not are_functions(methods)
+        tuned = n_settings(methods) > max(MOST_IN_GROUP, len(methods)) and not are_functions(methods)
     cells = {label: cube[["status", *(n for n in names if n in cube)]] for label, cube in methods.items()}
     if tuned:
         cells = at_tuned(cells, best_settings(whole, by))
     limit = room(ax, max_panels)
     panels = by_variable(by_sample(cells, [x or ""], limit), methods, variables, limit)
     cells = {label: cube.compute() for label, cube in cells.items()}
-    groups = [series_in(panel, methods, cells) for panel in panels]
+    groups = [told_apart(series_in(panel, methods, cells)) for panel in panels]
     places = axis_values(methods, x) if x else [None]
     if (n_boxes := len(places) * max(map(len, groups))) > MOST_BOXES:
         raise SweepError(f"This figure needs {n_boxes} boxes in a panel. Select fewer values or methods.")
@@ -110,7 +105,9 @@ def box_plots(
     sheet = open_sheet(
         [panel.values for panel in panels], ax, (width, PANEL[1]), max(1, min(3, int(11 // width)))
     )
-    tables = [[repeats(s[2], p.variable, x, places) for s in g] for p, g in zip(panels, groups, strict=True)]
+    tables = [
+        [repeats(s.cells, p.variable, x, places) for s in g] for p, g in zip(panels, groups, strict=True)
+    ]
     for axes, panel, group, table in zip(sheet.axes, panels, groups, tables, strict=True):
         alike = [t for other, t in zip(panels, tables, strict=True) if other.units == panel.units]
         values = np.concatenate([box for t in alike for series in t for box in series])
@@ -118,30 +115,23 @@ def box_plots(
             axes.yaxis, values, np.empty(0), False if log is None and panel.variable in BOUNDED else log
         )
         step = 0.8 / len(group) if x else 1
-        for index, ((text, look, _), boxes) in enumerate(zip(group, table, strict=True)):
+        for index, (series, boxes) in enumerate(zip(group, table, strict=True)):
             at = np.arange(len(places)) + step * (index - (len(group) - 1) / 2) if x else np.array([index])
-            draw_boxes(axes, at, boxes, step * (0.8 if x else 0.55), look, text)
-        name_ticks(axes, places if x else [text for text, _, _ in group], width)
-        axes.grid(axis="y", color="0.92", linewidth=0.6)
-        axes.set_axisbelow(True)
+            draw_boxes(axes, at, boxes, step * (0.8 if x else 0.55), series.look, series.text)
+        name_ticks(axes, places if x else [series.text for series in group], width)
+        add_grid(axes, "y")
         label_axes(axes, axis_label(methods, x) if x else "", long_name(methods, panel.variable))
     if x:
-        add_legends(sheet, [{text: swatch(look) for text, look, _ in group} for group in groups])
-    remarks = [missing_fits(counts(cube["status"].values.ravel()) for _, _, cube in g) for g in groups]
+        add_legends(sheet, [{series.text: swatch(series.look) for series in group} for group in groups])
+    remarks = [missing_fits(counts(s.cells["status"].values.ravel()) for s in g) for g in groups]
     return finish(sheet, remarks, f"{NOTE} {tuned_note(whole, by)}" if tuned else NOTE)
 
 
-def series_in(panel: Panel, methods: Methods, cells: Methods) -> list[Series]:
-    series = []
-    for label, pick in panel.picks.items():
-        settings = settings_of(cells[label].sel(pick))
-        looks = setting_looks(methods[label], [setting for setting, _ in settings])
-        series += [(method_at(label, s), look, cube) for (s, cube), look in zip(settings, looks, strict=True)]
-    if len(series) > max(
-        len(panel.picks), len({face(look) for _, look, _ in series})
-    ):  # two would look alike
-        return [(text, nth_look(index), cube) for index, (text, _, cube) in enumerate(series)]
-    return series
+def told_apart(series: list[Series]) -> list[Series]:
+    """With new looks if two boxes would have the same."""
+    if len(series) <= max(len({each.label for each in series}), len({face(each.look) for each in series})):
+        return series
+    return [replace(each, look=nth_look(index)) for index, each in enumerate(series)]
 
 
 def repeats(cells: xr.Dataset, variable: str, x: str | None, places: list[object]) -> list[Array]:

@@ -6,19 +6,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.breakdown import breakdown
-from sweep.analysis.cubes import Cubes, is_searched, setting_axes
+from sweep.analysis.cubes import Cubes, is_searched
+from sweep.analysis.selection import choices
 from sweep.plot.looks import Look, method_look
 from sweep.plot.panels import (
     MAX_PANELS,
     along_epsilon,
     by_sample,
     experiments,
-    n_distinct,
+    n_settings,
     settings_of,
-    values_of,
 )
 from sweep.plot.scales import plain_ticks
-from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.sheet import SMALL, Ax, add_grid, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.side_by_side import breakdown_side_by_side
 from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.words import LITERAL, method_at, missing_fits, number
@@ -71,7 +71,7 @@ def breakdown_points(
     methods = along_epsilon(cubes)
     panels = by_sample(methods, ["epsilon"], room(ax, max_panels))
     if tuned is None:
-        tuned = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > MAX_ROWS
+        tuned = n_settings(methods) > MAX_ROWS
     if tuned:
         results = at_tuned(results, best_settings(methods, by))
     tables = [
@@ -84,7 +84,7 @@ def breakdown_points(
     ]
     height = ROW_HEIGHT * max(4, *map(len, tables))
     sheet = open_sheet([panel.values for panel in panels], ax, (2.6, height))
-    grid = sorted({value for cube in methods.values() for value in values_of(cube, "epsilon")})
+    grid = sorted(choices(methods, "epsilon"))
     margin = 0.07 * (grid[-1] - grid[0] or 0.1)
     limits = (grid[0] - margin, grid[-1] + 2.4 * margin)
     seen, names_at_left = set(), None
@@ -96,8 +96,8 @@ def breakdown_points(
         repeated = index % sheet.columns and names == names_at_left
         axes.set_yticks(*(([], []) if repeated else (range(len(names)), names)), size=SMALL, **LITERAL)
         names_at_left = names
-        axes.set(xlim=limits, ylim=(len(table) - 0.4, -0.6), axisbelow=True)
-        axes.grid(axis="x", color="0.92", linewidth=0.6)
+        axes.set(xlim=limits, ylim=(len(table) - 0.4, -0.6))
+        add_grid(axes, "x")
         plain_ticks(axes.xaxis)
         label_axes(axes, "breakdown point, ε", "")
     plain = {"color": "0.3", "linestyle": "", "markersize": 5}

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from sweep.analysis.bias import bias_curve
-from sweep.analysis.cubes import Cubes, Methods, applies, setting_axes
+from sweep.analysis.cubes import Cubes, Methods, applies, are_functions, setting_axes
 from sweep.analysis.influence import sensitivity_curve
 from sweep.errors import SweepError
 from sweep.plot.bands import draw_panels
@@ -32,7 +32,6 @@ from sweep.plot.variables import (
     ByDataset,
     Variables,
     against,
-    are_functions,
     chosen_variables,
     curve_axis,
     holding,
@@ -250,7 +249,7 @@ def every_setting(
 ) -> Figure:
     legible, panels, notes = setting_panels(methods, plotted, limit)
     results = {label: analyse(cube) for label, cube in legible.items()}
-    return draw_panels(legible, results, panels, x, log, ax, notes)
+    return draw_panels(legible, lambda label, _: results[label], panels, x, log, ax, notes)
 
 
 def setting_panels(

@@ -10,7 +10,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.figure import Figure
 
-from sweep.analysis.cubes import Cubes, Methods, is_searched, sample_axes, setting_axes
+from sweep.analysis.cubes import Cubes, Methods, are_functions, is_searched, sample_axes, setting_axes
 from sweep.analysis.scores import score_names
 from sweep.analysis.selection import choices, selected
 from sweep.errors import SweepError
@@ -19,7 +19,7 @@ from sweep.plot.heat import row_axis
 from sweep.plot.panels import TooManyPanels, evenly, methods_of, n_distinct
 from sweep.plot.png import write_png
 from sweep.plot.tuning import sharing_best_settings
-from sweep.plot.variables import are_functions, chosen_variables, curve_axis, long_name, names_in, varied_axis
+from sweep.plot.variables import chosen_variables, curve_axis, long_name, names_in, varied_axis
 from sweep.plot.words import number
 from sweep.status import DONE
 

@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator
 
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import Cubes, distinct, setting_axes
+from sweep.analysis.cubes import Cubes, are_functions, distinct, setting_axes, values_of
 from sweep.analysis.scores import is_maximised
 from sweep.errors import SweepError, suggestion
 from sweep.plot.looks import Look
@@ -30,7 +30,6 @@ from sweep.plot.panels import (
     is_numeric,
     methods_of,
     stated,
-    values_of,
 )
 from sweep.plot.scales import WIDE, plain_ticks, span
 from sweep.plot.sheet import SMALL, Ax, finish, label_axes, open_sheet, room
@@ -38,7 +37,6 @@ from sweep.plot.variables import (
     BOUNDED,
     Variables,
     against,
-    are_functions,
     axis_label,
     has_axis,
     holding,

@@ -1,6 +1,7 @@
 """Colours, markers and dashes: one look for each method of a store, and a ramp for many settings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from sweep.analysis.cubes import is_function
-from sweep.plot.words import Values
+from sweep.analysis.cubes import Methods, is_function
+from sweep.plot.panels import Panel, settings_of
+from sweep.plot.words import Values, method_at, phrase
 
 Look = dict[str, Any]  # keywords of a Line2D
 
@@ -21,6 +23,29 @@ MARKERS = "os^DvPp*"  # one fewer than the colours, so 72 methods have a pair of
 DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 FILLS = ("full", "none", "left", "bottom")
 FEW_SETTINGS = len(DASHES)
+
+
+@dataclass(frozen=True)
+class Series:
+    """One method at one setting in a panel. ``text`` is its legend entry, without what the title says."""
+
+    label: str
+    text: str
+    look: Look
+    cells: xr.Dataset
+
+
+def series_in(panel: Panel, methods: Methods, results: Methods) -> list[Series]:
+    """The panel's part of ``results``, which are the ``methods``' own cells or summaries of them."""
+    series = []
+    for label, pick in panel.picks.items():
+        settings = settings_of(results[label].sel(pick))
+        looks = setting_looks(methods[label], [setting for setting, _ in settings])
+        for (setting, cells), look in zip(settings, looks, strict=True):
+            own = {axis: value for axis, value in setting.items() if axis not in panel.values}
+            text = phrase(own) if "algorithm" in panel.values else method_at(label, own)
+            series.append(Series(label, text, look, cells))
+    return series
 
 
 def nth_look(index: int) -> Look:

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 
 from sweep.analysis.bias import maximum_bias
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import Cubes, Methods, contamination_axes, setting_axes
-from sweep.plot.looks import Look, setting_looks
-from sweep.plot.panels import MAX_PANELS, Panel, along_epsilon, by_sample, n_distinct, settings_of, values_of
+from sweep.analysis.cubes import Cubes, contamination_axes, setting_axes, values_of
+from sweep.plot.looks import Look, Series, series_in
+from sweep.plot.panels import MAX_PANELS, along_epsilon, by_sample, n_settings
 from sweep.plot.scales import fit_scale, plain_ticks
-from sweep.plot.sheet import LINE, Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.sheet import LINE, Ax, add_grid, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.tuning import at_tuned, own_best_settings, tuned_note
-from sweep.plot.words import EPSILON_LABEL, method_at, missing_fits, number
+from sweep.plot.words import EPSILON_LABEL, missing_fits, number
 from sweep.status import DONE, FAILED
 
 MAX_LINES = 12
@@ -46,7 +46,7 @@ def maximum_bias_curves(
     >>> maximum_bias_curves(cubes.sel(dataset="iris"))  # doctest: +SKIP
     """
     methods = along_epsilon(cubes)
-    tuned = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values()) > MAX_LINES
+    tuned = n_settings(methods) > MAX_LINES
     worst = {label: _under_worst(cube) for label, cube in methods.items()}
     panels = by_sample(worst, ["epsilon"], room(ax, max_panels))
     if tuned and any(map(setting_axes, methods.values())):
@@ -56,9 +56,9 @@ def maximum_bias_curves(
     sheet = open_sheet([panel.values for panel in panels], ax, (3.2, 2.6))
     keys, remarks = [], []
     for axes, panel in zip(sheet.axes, panels, strict=True):
-        curves = _curves(panel, worst)
+        curves = series_in(panel, worst, worst)
         keys.append(_draw_panel(axes, curves, log))
-        remarks.append(missing_fits(cells for _, _, cells in curves))
+        remarks.append(missing_fits(curve.cells for curve in curves))
     add_legends(sheet, keys)
     is_searched = any("worst_model" in cube for cube in methods.values())
     claim = "A search gives a lower bound." if is_searched else "Only the store's outliers were tried."
@@ -70,16 +70,6 @@ def _under_worst(cube: xr.Dataset) -> xr.Dataset:
     """Each value of ``reach`` keeps its panel, since the farthest would hide the others."""
     worst: xr.Dataset = maximum_bias(cube, [axis for axis in contamination_axes(cube) if axis != "reach"])
     return worst
-
-
-def _curves(panel: Panel, worst: Methods) -> list[tuple[str, Look, xr.Dataset]]:
-    curves = []
-    for label, pick in panel.picks.items():
-        lines = settings_of(worst[label].sel(pick))
-        looks = setting_looks(worst[label], [setting for setting, _ in lines])
-        for (setting, cells), look in zip(lines, looks, strict=True):
-            curves.append((method_at(label, setting), look, cells))
-    return curves
 
 
 def _by_epsilon(cells: xr.Dataset, name: str) -> Array:
@@ -103,17 +93,17 @@ def _quartiles(cells: xr.Dataset) -> Array:
     return quartiles
 
 
-def _draw_panel(ax: Axes, curves: list[tuple[str, Look, xr.Dataset]], log: bool | None) -> dict[str, Look]:
-    quartiles = [_quartiles(cells) for _, _, cells in curves]
-    limits = np.concatenate([cells["bias_limit"].values.ravel() for _, _, cells in curves])
+def _draw_panel(ax: Axes, curves: list[Series], log: bool | None) -> dict[str, Look]:
+    quartiles = [_quartiles(curve.cells) for curve in curves]
+    limits = np.concatenate([curve.cells["bias_limit"].values.ravel() for curve in curves])
     tolerance = [np.median(limits[np.isfinite(limits)])] if np.isfinite(limits).any() else []
     lows, medians, highs = np.hstack(quartiles)
     fit_scale(ax.yaxis, np.append(medians, tolerance), np.append(lows, highs), log)
-    key = {text: look for text, look, _ in curves}
+    key = {curve.text: curve.look for curve in curves}
     # Markers of unbounded curves stand in rows above the data, so that none hides another.
     escapes = [
-        np.array(values_of(cells, "epsilon"))[np.isinf(middle)][:1].tolist()
-        for (_, _, cells), (_, middle, _) in zip(curves, quartiles, strict=True)
+        np.array(values_of(curve.cells, "epsilon"))[np.isinf(middle)][:1].tolist()
+        for curve, (_, middle, _) in zip(curves, quartiles, strict=True)
     ]
     rows = [escapes[:index].count(escape) for index, escape in enumerate(escapes)]
     n_rows = max((row + 1 for row, escape in zip(rows, escapes, strict=True) if escape), default=0)
@@ -126,9 +116,9 @@ def _draw_panel(ax: Axes, curves: list[tuple[str, Look, xr.Dataset]], log: bool 
         ax.axhspan(top, heights[-1], color="0.94", linewidth=0, zorder=0)
         ax.set_ylim(bottom, heights[-1])
         key["unbounded or failed"] = UNBOUNDED | {"color": "0.3"}
-    for (text, look, cells), (low, middle, high), row in zip(curves, quartiles, rows, strict=True):
-        epsilon, colour = np.array(values_of(cells, "epsilon")), look["color"]
-        ax.plot(epsilon, np.where(np.isinf(middle), np.nan, middle), label=text, **(LINE | look))
+    for curve, (low, middle, high), row in zip(curves, quartiles, rows, strict=True):
+        epsilon, colour, text = np.array(values_of(curve.cells, "epsilon")), curve.look["color"], curve.text
+        ax.plot(epsilon, np.where(np.isinf(middle), np.nan, middle), label=text, **(LINE | curve.look))
         ax.fill_between(
             epsilon, low, np.minimum(high, top), np.isfinite(middle), color=colour, alpha=0.12, lw=0
         )
@@ -143,7 +133,6 @@ def _draw_panel(ax: Axes, curves: list[tuple[str, Look, xr.Dataset]], log: bool 
         ax.axhline(float(tolerance[0]), zorder=1, **TOLERANCE)
         key["breakdown tolerance"] = TOLERANCE
     plain_ticks(ax.xaxis)
-    ax.grid(axis="y", color="0.92", linewidth=0.6)
-    ax.set_axisbelow(True)
+    add_grid(ax, "y")
     label_axes(ax, EPSILON_LABEL, "maximum bias")
     return key

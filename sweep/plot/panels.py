@@ -21,11 +21,13 @@ from sweep.analysis.cubes import (
     is_function,
     sample_axes,
     setting_axes,
+    values_of,
     with_free_axis_names,
     with_k_as_case,
 )
 from sweep.errors import SweepError
-from sweep.plot.words import Values, counted, number
+from sweep.plot.words import Values, number
+from sweep.progress import counted
 
 MAX_PANELS = 24
 MOST_COLUMNS = 3
@@ -102,10 +104,6 @@ def experiments(cubes: Cubes) -> Methods:
     return having(methods_of(cubes), lambda cube: not is_function(cube), "a dataset")
 
 
-def values_of(cube: xr.Dataset, axis: str) -> list[Any]:
-    return list(np.ravel(cube.variables[axis].values).tolist()) if axis in cube.coords else []
-
-
 def evenly(count: int, most: int) -> list[int]:
     """At most ``most`` positions out of ``count``, ends included; the last if there is room for one."""
     return sorted(np.linspace(count - 1, 0, min(count, most)).round().astype(int).tolist())
@@ -113,6 +111,11 @@ def evenly(count: int, most: int) -> list[int]:
 
 def n_distinct(cube: xr.Dataset, axes: Sequence[str]) -> int:
     return int(distinct(cube, axes).values.sum()) if axes else 1
+
+
+def n_settings(methods: Methods) -> int:
+    """The distinct settings of all the methods together."""
+    return sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values())
 
 
 def stated(cube: xr.Dataset, group: str, pick: Values) -> dict[str, Any]:

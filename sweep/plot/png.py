@@ -17,7 +17,7 @@ INCHES_PER_METRE = 39.37
 
 def write_png(figure: Figure, path: Path) -> None:
     """The pixels are those of ``figure.savefig(path, dpi="figure")``."""
-    pixels, (width, height) = FigureCanvasAgg(figure).print_to_buffer()
+    pixels, (width, height) = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
     rows = np.zeros((height, 1 + 4 * width), np.uint8)  # each begins with its filter, and 0 is none
     rows[:, 1:] = np.frombuffer(pixels, np.uint8).reshape(height, -1)
     per_metre = round(figure.dpi * INCHES_PER_METRE)

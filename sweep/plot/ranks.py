@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from sweep.analysis.blocks import Array
 from sweep.analysis.cubes import Cubes
-from sweep.analysis.friedman import mean_ranks
+from sweep.analysis.friedman import mean_ranks, stated_p
 from sweep.errors import SweepError
 from sweep.plot.looks import method_look
 from sweep.plot.panels import methods_of
@@ -127,7 +127,7 @@ def note_on(result: xr.Dataset, level: float) -> str:
     n_cases, p_value = int(result["n_cases"]), float(result["p_value"])
     note = f"Mean ranks over {n_cases:,} {'case' if n_cases == 1 else 'cases'}"
     if math.isfinite(p_value):
-        note += f" (Friedman's test: {'p < 0.001' if p_value < 0.001 else f'p = {p_value:.2g}'})"
+        note += f" (Friedman's test: {stated_p(p_value)})"
     return (
         f"{note}. A bar joins methods within the critical difference, "
         f"{float(result['critical_difference']):.2f} (Nemenyi's test at {level:.0%})."

@@ -1,6 +1,5 @@
 """The contaminated sample, with what is true and what each method made of it."""
 
-import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,26 +8,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.blocks import Array
-from sweep.analysis.cubes import Cubes, Methods, sample_axes, setting_axes
-from sweep.plot.looks import MARKERS, Look, setting_looks
-from sweep.plot.panels import (
-    MAX_PANELS,
-    Panel,
-    at_most,
-    by_sample,
-    evenly,
-    experiments,
-    having,
-    n_distinct,
-    settings_of,
-    values_of,
-)
+from sweep.analysis.cubes import Cubes, Methods, sample_axes, setting_axes, values_of
+from sweep.plot.looks import MARKERS, Look, Series, series_in
+from sweep.plot.panels import MAX_PANELS, Panel, at_most, by_sample, evenly, experiments, having, n_distinct
 from sweep.plot.partition import draw_partition
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import Ax, Key, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.tuning import at_tuned, best_settings, tuned_note
-from sweep.plot.views import Features, View, cluster_view, draw_line, draw_shapes, frame, regression_view
-from sweep.plot.words import counted, method_at, phrase
+from sweep.plot.views import (
+    Features,
+    View,
+    draw_line,
+    draw_shapes,
+    found_outliers,
+    frame,
+    name_of_truth,
+    truth_in,
+    view_of,
+)
+from sweep.progress import counted
 from sweep.status import DONE, FAILED, PENDING
 
 MAX_FITS = 8  # in one panel
@@ -47,21 +45,12 @@ CENTRE: Look = {"linestyle": "", "markersize": 7, "markeredgewidth": 1.5, "fills
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """One cell of a cube, as a legend shows it."""
-
-    text: str
-    look: Look
-    cell: xr.Dataset
-
-
-@dataclass(frozen=True)
 class Scene:
     """One panel's points, which of them are clean, the fits that are done, and a remark on the others."""
 
     points: Array
     clean: Array
-    fits: list[Fitted]
+    fits: list[Series]
     remarks: list[str]
 
 
@@ -156,8 +145,7 @@ def draw_samples(
         # The clean sample, whose title names no contamination, is framed like the contaminated ones.
         alike = [other for other, its in zip(scenes, sources, strict=True) if source.items() <= its.items()]
         cube = methods[next(iter(panel.picks))]
-        names = json.loads(cube.attrs.get("features", "{}")).get(panel.values.get("dataset"), [])
-        key, unseen = draw_scene(axes, scene, alike, "coef" in cube, names, features)
+        key, unseen = draw_scene(axes, scene, alike, cube, panel.values.get("dataset"), features)
         own = [fit.text for fit in scene.fits] if apart else []  # a lone method's setting is under its name
         keys.append({text: look for text, look in key.items() if text not in own})
         remarks.append("\n".join([*own, ", ".join(scene.remarks + unseen)]))
@@ -199,32 +187,25 @@ def first_fits(cube: xr.Dataset, coloured: bool) -> xr.Dataset:
 
 
 def scene_of(panel: Panel, methods: Methods, fits: Methods) -> Scene:
-    fitted: list[Fitted] = []
-    for label, pick in panel.picks.items():
-        cells = settings_of(fits[label].sel(pick))
-        looks = setting_looks(methods[label], [setting for setting, _ in cells])
-        for (setting, cell), look in zip(cells, looks, strict=True):
-            text = phrase(setting) if "algorithm" in panel.values else method_at(label, setting)
-            fitted.append(Fitted(text, look, cell))
+    fitted = series_in(panel, methods, fits)
     if len(fitted) > len(panel.picks):  # centres have no dashes to tell one method's settings apart
         fitted = [replace(fit, look=fit.look | {"marker": MARKERS[i]}) for i, fit in enumerate(fitted)]
-    states = [int(fit.cell["status"]) for fit in fitted]
+    states = [int(fit.cells["status"]) for fit in fitted]
     remarks = [
         f"{states.count(state)} of {len(states)} fits {word}"
         for state, word in ((FAILED, "failed"), (PENDING, "pending"))
         if state in states
     ]
     # Until a cube has a result for a sample, it may lack the sample too.
-    label = next((fit.cell.attrs["algorithm"] for fit in fitted if fit.cell["status"] == DONE), label)
+    label = next((fit.label for fit in fitted if fit.cells["status"] == DONE), fitted[-1].label)
     stored = methods[label][["sample", "sample_label"]]
     stored = stored.sel({axis: value for axis, value in panel.picks[label].items() if axis in stored.dims})
     labels = stored["sample_label"].values
     points, clean = stored["sample"].values[labels > -2].astype(float), labels[labels > -2] >= 0
     done = [fit for fit, state in zip(fitted, states, strict=True) if state == DONE]
     points = points[:, np.isfinite(points).any(0)]
-    if done and has_own_outliers(cell := done[0].cell):
-        found = cell["outliers"].values[:, : points.shape[1]]
-        found = found[np.isfinite(found).all(axis=1)]
+    if done and has_own_outliers(cell := done[0].cells):
+        found = found_outliers(cell, points.shape[1])
         points, clean = np.concatenate([points, found]), np.r_[clean, np.zeros(len(found), bool)]
         if len(found) and int(cell["n_outliers"]) > (~clean).sum():
             remarks.append(f"{(~clean).sum()} of {int(cell['n_outliers']):,} outliers shown")
@@ -239,7 +220,7 @@ def has_own_outliers(cube: xr.Dataset) -> bool:
 
 
 def draw_scene(
-    ax: Axes, scene: Scene, alike: list[Scene], regression: bool, names: list[str], features: Features
+    ax: Axes, scene: Scene, alike: list[Scene], cube: xr.Dataset, dataset: object, features: Features
 ) -> tuple[Key, list[str]]:
     """Draw one panel in the view that it shares with those ``alike``. Gives its legend and what is cut."""
     if not scene.points.size:
@@ -249,19 +230,16 @@ def draw_scene(
     fullest = max(alike, key=lambda other: ((~other.clean).sum(), other.points.size))
     # Replaced cells may leave no clean row.
     framed = fullest.clean if fullest.clean.any() else ~fullest.clean
-    clean = fullest.points[framed]
-    names = [*names, *(f"feature {index}" for index in range(len(names), clean.shape[1]))]
-    truths = (fit.cell["true_coef" if regression else "true_centers"].values for s in alike for fit in s.fits)
-    truth = next(truths, np.zeros(clean.shape[1]) if regression else clean)
-    view = (regression_view if regression else cluster_view)(clean, truth, names, features)
+    truth = next((truth_in(fit.cells) for other in alike for fit in other.fits), None)
+    view, regression = view_of(cube, dataset, fullest.points[framed], truth, features), "coef" in cube
     frame(ax, view.of(fullest.points), framed, square=not regression)
     label_axes(ax, *view.labels)
     for axis in (ax.xaxis, ax.yaxis):
         plain_ticks(axis, most=5)
     places = view.of(scene.points)
     centres = []
-    if scene.fits and "fitted_label" in scene.fits[0].cell:
-        labels = scene.fits[0].cell["fitted_label"].values[: len(places)]
+    if scene.fits and "fitted_label" in scene.fits[0].cells:
+        labels = scene.fits[0].cells["fitted_label"].values[: len(places)]
         labels = np.pad(labels, (0, len(places) - len(labels)), constant_values=-2)
         key = draw_partition(ax, places, labels, scene.clean)
     else:
@@ -270,7 +248,7 @@ def draw_scene(
         ax.plot(*places[~scene.clean].T, label="outlier", **OUTLIER)
         if scene.fits:
             key |= (draw_lines if regression else draw_centres)(ax, view, scene.fits)
-        centres = [view.of(fit.cell["centers"].values) for fit in scene.fits if not regression]
+        centres = [view.of(fit.cells["centers"].values) for fit in scene.fits if not regression]
     low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
     unseen = [
         f"{counted(count, noun)} off the frame"
@@ -287,20 +265,20 @@ def draw_scene(
     return key, unseen
 
 
-def draw_centres(ax: Axes, view: View, fits: list[Fitted]) -> Key:
+def draw_centres(ax: Axes, view: View, fits: list[Series]) -> Key:
     """Without labels, each method's fit to the clean points is its truth, so every fit's truth is drawn."""
-    truth = "centre of the clean fit" if values_of(fits[0].cell, "truth") == ["clean fit"] else "true centre"
-    places = np.concatenate([view.of(fit.cell["true_centers"].values) for fit in fits])
+    truth = name_of_truth(fits[0].cells)
+    places = np.concatenate([view.of(fit.cells["true_centers"].values) for fit in fits])
     ax.plot(*np.unique(places, axis=0).T, label=truth, zorder=4, **TRUE_CENTRE)
     for fit in fits:
-        ax.plot(*view.of(fit.cell["centers"].values).T, label=fit.text, **(fit.look | CENTRE))
-        draw_shapes(ax, view, fit.cell, fit.look["color"])
+        ax.plot(*view.of(fit.cells["centers"].values).T, label=fit.text, **(fit.look | CENTRE))
+        draw_shapes(ax, view, fit.cells, fit.look["color"])
     return {truth: TRUE_CENTRE} | {fit.text: fit.look | CENTRE for fit in fits}
 
 
-def draw_lines(ax: Axes, view: View, fits: list[Fitted]) -> Key:
+def draw_lines(ax: Axes, view: View, fits: list[Series]) -> Key:
     key = {"true line": TRUE_LINE} | {fit.text: fit.look | {"marker": ""} for fit in fits}
-    coefs = [fits[0].cell["true_coef"], *(fit.cell["coef"] for fit in fits)]
+    coefs = [fits[0].cells["true_coef"], *(fit.cells["coef"] for fit in fits)]
     for (text, look), coef in zip(key.items(), coefs, strict=True):
         draw_line(ax, view, coef.values, look, text)
     return key

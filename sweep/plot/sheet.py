@@ -1,11 +1,12 @@
 """A figure of panels: make it, title it, give it legends, fit it around its text, and save it."""
 
+import base64
 import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 from matplotlib import rc_context
@@ -85,6 +86,11 @@ def columns_for(titles: Sequence[Values], most: int) -> int:
 def label_axes(ax: Axes, x: str, y: str) -> None:
     ax.set_xlabel(wrapped(x, 44), size=NORMAL, labelpad=3, **LITERAL)
     ax.set_ylabel(wrapped(y, 32), size=NORMAL, labelpad=3, **LITERAL)
+
+
+def add_grid(ax: Axes, axis: Literal["x", "y"], colour: str = "0.92") -> None:
+    ax.grid(axis=axis, color=colour, linewidth=0.6)
+    ax.set_axisbelow(True)
 
 
 def agree(keys: Sequence[Key]) -> bool:
@@ -206,3 +212,10 @@ def save(figure: Figure, target: str | os.PathLike[str] | IO[bytes], format: str
             figure.savefig(target, format=format, dpi=DPI)
     except OSError as error:
         raise SweepError(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def embedded(figure: Figure) -> str:
+    """An SVG in base 64, for a page. As an image, nothing in it can run or fetch."""
+    buffer = io.BytesIO()
+    save(figure, buffer, format="svg")
+    return base64.b64encode(buffer.getvalue()).decode()

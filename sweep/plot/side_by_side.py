@@ -6,7 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.analysis.breakdown import SEARCHED_TO, breakdown
-from sweep.analysis.cubes import Cubes, Methods, combinations, contamination_axes, is_searched, setting_axes
+from sweep.analysis.cubes import (
+    Cubes,
+    Methods,
+    combinations,
+    contamination_axes,
+    is_searched,
+    values_of,
+)
+from sweep.analysis.selection import choices
 from sweep.analysis.statistics import sign_test_count
 from sweep.plot.looks import MARKERS, PALETTE, Look
 from sweep.plot.panels import (
@@ -14,13 +22,12 @@ from sweep.plot.panels import (
     Panel,
     by_sample,
     experiments,
-    n_distinct,
+    n_settings,
     settings_of,
     stated,
-    values_of,
 )
 from sweep.plot.scales import plain_ticks
-from sweep.plot.sheet import SMALL, Ax, add_legends, finish, label_axes, open_sheet, room
+from sweep.plot.sheet import SMALL, Ax, add_grid, add_legends, finish, label_axes, open_sheet, room
 from sweep.plot.tuning import at_tuned, best_settings, tuned_note
 from sweep.plot.words import LITERAL, method_at, missing_fits, number, phrase
 
@@ -29,7 +36,7 @@ ROW_HEIGHT, MARK_HEIGHT = 0.1, 0.07  # inches: of a row, and more for each conta
 WORST: Look = {"color": PALETTE[1], "marker": "D"}
 OTHER_COLOURS = [colour for colour in PALETTE if colour != WORST["color"]]
 
-Row = tuple[str, dict[str, xr.Dataset]]  # a method at one setting, and its result under each contamination
+Marks = tuple[str, dict[str, xr.Dataset]]  # a method at one setting, and its result by contamination
 
 
 def breakdown_side_by_side(
@@ -58,9 +65,8 @@ def breakdown_side_by_side(
     first = next(iter(methods.values()))
     panels = by_sample(methods, ["epsilon", *contamination_axes(first)], room(ax, max_panels))
     results = {label: breakdown(cube) for label, cube in methods.items()}
-    n_rows = sum(n_distinct(cube, setting_axes(cube)) for cube in methods.values())
     notes = []
-    if n_rows > max(MAX_ROWS, len(methods)):
+    if n_settings(methods) > max(MAX_ROWS, len(methods)):
         results = at_tuned(results, best_settings(methods, by))
         notes.append(tuned_note(methods, by))
     tables = [_rows(panel, results) for panel in panels]
@@ -68,8 +74,7 @@ def breakdown_side_by_side(
     looks = _looks(names)
     height = (ROW_HEIGHT + MARK_HEIGHT * len(names)) * max(4, *map(len, tables))
     sheet = open_sheet([panel.values for panel in panels], ax, (2.6, height))
-    shares = [value for cube in methods.values() for value in values_of(cube, "epsilon")]
-    largest = max(shares, default=SEARCHED_TO) or SEARCHED_TO
+    largest = max(choices(methods, "epsilon"), default=SEARCHED_TO) or SEARCHED_TO
     level = next(iter(results.values())).attrs["level"]
     n_repeats = max(len(values_of(cube, "repeat")) for cube in methods.values())
     has_intervals = sign_test_count(n_repeats, level) <= n_repeats
@@ -91,7 +96,7 @@ def breakdown_side_by_side(
     return finish(sheet, remarks, " ".join(notes))
 
 
-def _rows(panel: Panel, results: Methods) -> list[Row]:
+def _rows(panel: Panel, results: Methods) -> list[Marks]:
     rows: dict[str, dict[str, xr.Dataset]] = {}
     for label, pick in panel.picks.items():
         result = results[label].sel(pick)
@@ -115,7 +120,7 @@ def _looks(names: list[str]) -> dict[str, Look]:
 
 
 def _draw_panel(
-    ax: Axes, table: list[Row], looks: dict[str, Look], largest: float, has_intervals: bool
+    ax: Axes, table: list[Marks], looks: dict[str, Look], largest: float, has_intervals: bool
 ) -> None:
     beyond = 1.07 * largest
     offsets = (np.arange(len(looks)) - (len(looks) - 1) / 2) * 0.7 / len(looks)
@@ -132,7 +137,7 @@ def _draw_panel(
             face = "white" if np.isinf(point) else look["color"]
             ax.plot(np.minimum(point, beyond), level, markerfacecolor=face, label=name, **look)
     ax.axvline(1.025 * largest, color="0.7", linewidth=0.6, linestyle=":")
-    ax.set(xlim=(-0.03 * largest, 1.12 * largest), ylim=(len(table) - 0.5, -0.5), axisbelow=True)
-    ax.grid(axis="x", color="0.9", linewidth=0.6)
+    ax.set(xlim=(-0.03 * largest, 1.12 * largest), ylim=(len(table) - 0.5, -0.5))
+    add_grid(ax, "x", "0.9")
     plain_ticks(ax.xaxis)
     label_axes(ax, "breakdown point, ε", "")

@@ -5,21 +5,16 @@ from typing import Any
 
 import xarray as xr
 
-from sweep.analysis.cubes import Methods, is_function, sample_axes, setting_axes
-from sweep.analysis.scores import score_names
+from sweep.analysis.cubes import Methods, are_functions, sample_axes, setting_axes
+from sweep.analysis.scores import BOOKKEEPING, score_names
 from sweep.errors import SweepError, suggestion
 from sweep.plot.words import AXIS_LABELS, SYMBOLS
 
-BOOKKEEPING = ("status", "error", "metric_error", "seconds")
 BOUNDED = ("ari", "jaccard", "cohesion", "misclassified", "outliers_found", "false_alarms", "converged")
 MOST_OUTPUTS = 6  # of a plain function, in one figure
 
 Variables = str | Sequence[str] | None
 ByDataset = dict[str | None, list[str]]  # the key None stands for every dataset
-
-
-def are_functions(methods: Methods) -> bool:
-    return all(map(is_function, methods.values()))
 
 
 def chosen_variables(methods: Methods, variable: Variables, by: str | None = None) -> ByDataset:
@@ -44,7 +39,7 @@ def outputs(methods: Methods) -> list[str]:
         str(name): len(inner_dims(cube, str(name)))
         for cube in methods.values()
         for name, array in cube.data_vars.items()
-        if name not in BOOKKEEPING and array.dtype.kind in "fiub"
+        if name not in (*BOOKKEEPING, "seconds") and array.dtype.kind in "fiub"
     }
     numbers, vectors = ([name for name, count in extra.items() if count == wanted] for wanted in (0, 1))
     if not numbers and not vectors:

@@ -1,5 +1,6 @@
 """How a sample of any dimension is laid on the page, and how an estimate is drawn over it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from sweep.analysis.blocks import Array
+from sweep.analysis.cubes import values_of
 from sweep.errors import SweepError, suggestion
 from sweep.plot.looks import Look
 from sweep.plot.sheet import LINE
@@ -28,6 +30,29 @@ class View:
         if len(self.projection) == 1:
             places[:, 1] = (0.5 + 0.618034 * np.arange(len(rows))) % 1  # the golden ratio fills evenly
         return places
+
+
+def view_of(cube: xr.Dataset, dataset: object, clean: Array, truth: Array | None, features: Features) -> View:
+    """Of one dataset's ``clean`` points. Without a ``truth``, the points stand in for it."""
+    names = json.loads(cube.attrs.get("features", "{}")).get(dataset, [])
+    names = [*names, *(f"feature {index}" for index in range(len(names), clean.shape[1]))]
+    if "coef" in cube:
+        return regression_view(clean, np.zeros(clean.shape[1]) if truth is None else truth, names, features)
+    return cluster_view(clean, clean if truth is None else truth, names, features)
+
+
+def truth_in(cell: xr.Dataset) -> Array:
+    return cell["true_coef" if "coef" in cell else "true_centers"].values
+
+
+def name_of_truth(cell: xr.Dataset) -> str:
+    return "centre of the clean fit" if values_of(cell, "truth") == ["clean fit"] else "true centre"
+
+
+def found_outliers(cell: xr.Dataset, n_features: int) -> Array:
+    """Those that a search stored, without their padding."""
+    outliers = cell["outliers"].values[:, :n_features]
+    return np.asarray(outliers[np.isfinite(outliers).all(axis=1)])
 
 
 def cluster_view(clean: Array, truth: Array, names: list[str], features: Features) -> View:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from sweep.analysis.cubes import Cubes
+from sweep.analysis.cubes import Cubes, values_of
 from sweep.errors import SweepError
 from sweep.plot.looks import DASHES, Look, nth_look
-from sweep.plot.panels import MAX_PANELS, methods_of, values_of
+from sweep.plot.panels import MAX_PANELS, methods_of
 from sweep.plot.scales import plain_ticks
 from sweep.plot.sheet import LINE, Ax, add_legends, finish, label_axes, open_sheet, room
 

@@ -37,10 +37,6 @@ def number(value: Any) -> str:
     return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def phrase(values: Values) -> str:
     """``iris, gaussian, σ = 0.25`` or ``linear kernel``."""
     parts = []

@@ -134,7 +134,8 @@ def leader(rankings: Rankings, rows: list[Row], least: float, most: float) -> st
     if most == 0:
         return f"{claim} with no outliers added: {wording.score(first)}."
     span = " to ".join(dict.fromkeys(map(percent, (least, most))))
-    return f"{claim} with {span} {outliers}: {wording.score(first)}."
+    is_mean = least < most and wording.score(first) != "unbounded"
+    return f"{claim} with {span} {outliers}: {wording.score(first)}{' on average' if is_mean else ''}."
 
 
 def durability(rankings: Rankings, row: Row, subject: str = "It") -> str:
@@ -219,18 +220,14 @@ def left_out(rankings: Rankings, first: Row) -> list[str]:
     if not rest:
         return []
     shares = ", ".join(map(percent, skipped))
-    return wording.those_that_hold(
-        {
-            f"No method holds beyond {percent(first['up_to'])}, so the mean stops there.": first["up_to"]
-            < rest[-1]
-            and first["score"] == "bias"
-            and not first["provisional"],
-            f"The mean leaves out {shares}, at which not every method was run.": skipped,
-            f"The mean leaves out 0%, at which {first['score']} is undefined.": rest[0]
-            == 0
-            < first["from_epsilon"],
-        }
-    )
+    reasons = []
+    if first["up_to"] < rest[-1] and first["score"] == "bias" and not first["provisional"]:
+        reasons.append(f"No method holds beyond {percent(first['up_to'])}, so the mean stops there.")
+    if skipped:
+        reasons.append(f"The mean leaves out {shares}, at which not every method was run.")
+    if rest[0] == 0 < first["from_epsilon"]:
+        reasons.append(f"The mean leaves out 0%, at which {first['score']} is undefined.")
+    return reasons
 
 
 def none_works(rows: list[Row]) -> bool:

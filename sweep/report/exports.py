@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sweep.analysis.cubes import Cubes, by_algorithm, is_function
+from sweep.analysis.cubes import Cubes, are_functions, by_algorithm
 from sweep.errors import SweepError
 from sweep.report import latex, wording
 from sweep.report.files import replacing
@@ -61,10 +61,9 @@ def export(
         )
     if ranking and table:
         raise SweepError("Export the ranking or a table, not both at once.")
-    are_functions = all(map(is_function, methods.values()))
     with replacing(path) as draft:
         if suffix in (".tex", ".md"):
-            if are_functions:
+            if are_functions(methods):
                 tables = [function_table(methods, by)]
             elif table:
                 tables = [best_layout(scenario_table(methods, variable, by=by), suffix)]
@@ -76,7 +75,7 @@ def export(
             )
         elif not (ranking or table):
             tidy.write_cells(methods, draft)
-        elif are_functions:
+        elif are_functions(methods):
             tidy.write_frame(function_means(methods, by), draft)
         elif table:
             tidy.write_frame(scenario_table(methods, variable, by=by), draft)
@@ -99,7 +98,7 @@ def ranking_numbers(rankings: Rankings) -> pd.DataFrame:
     )
 
 
-def averaged_span(row: Row) -> str:
+def span_in_words(row: Row) -> str:
     ends = [wording.label(row[end]) for end in ("from_epsilon", "up_to") if end in row]
     return " to ".join(dict.fromkeys(ends))
 
@@ -111,16 +110,20 @@ def closing_notes(rankings: Rankings) -> list[str]:
     return [*verdicts, mild_outliers(rankings)]
 
 
+def winners(rows: Sequence[Row]) -> frozenset[tuple[int, str]]:
+    """The cells that are bold."""
+    return frozenset((index, f"mean {row['score']}") for index, row in enumerate(rows) if row["place"] == 1)
+
+
 def ranking_in_one(rankings: Rankings) -> TextTable:
     rows, keys = rankings.by_case.to_dict("records"), rankings.by_case.attrs["keys"]
     cells = [
         {key: wording.label(row[key]) for key in keys}
-        | {"mean over ε": averaged_span(row)}
+        | {"mean over ε": span_in_words(row)}
         | wording.ranking_row(row, own_case=rankings.has_contaminations)
         for row in rows
     ]
-    bold = frozenset((index, f"mean {row['score']}") for index, row in enumerate(rows) if row["place"] == 1)
-    return TextTable(wording.text_cells(cells), bold=bold, notes=closing_notes(rankings))
+    return TextTable(wording.text_cells(cells), bold=winners(rows), notes=closing_notes(rankings))
 
 
 def ranking_by_case(rankings: Rankings) -> list[TextTable]:
@@ -133,11 +136,10 @@ def ranking_by_case(rankings: Rankings) -> list[TextTable]:
             numbers = sorted(footnotes.setdefault(remark, len(footnotes) + 1) for remark in remarks(row))
             marks[index] = ",".join(map(str, numbers))
         title = wording.case_title(rows[0], keys)
-        if span := averaged_span(rows[0]):
+        if span := span_in_words(rows[0]):
             title += f"; mean over ε = {span}"
         cells = wording.text_cells([narrow_row(row, rankings.has_contaminations) for row in rows])
-        bold = frozenset((at, f"mean {row['score']}") for at, row in enumerate(rows) if row["place"] == 1)
-        tables.append(TextTable(cells, title, bold, n_keys=1, marks=marks))
+        tables.append(TextTable(cells, title, winners(rows), n_keys=1, marks=marks))
     notes = [
         "Each mean has its standard error, and the best is bold.",
         *(f"{number}: {remark}" for remark, number in footnotes.items()),

@@ -1,23 +1,21 @@
 """The report's part on a user's table: what the first-placed method found in it."""
 
-import base64
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import NDArray
 
 from algorithms.core.fit import Floats, Labels
-from sweep import plot
 from sweep.analysis.cubes import Cubes, by_algorithm, describe
 from sweep.analysis.standings import rank_methods
 from sweep.experiment.data.scaling import fit_scaling
 from sweep.plot.rows import clustered_rows
+from sweep.plot.sheet import embedded
+from sweep.report.templates import TEMPLATES
 from sweep.rows.clustering import clustering_of
 from sweep.rows.recommendation import Choice, ClusterCount, counts_tried, first_case, first_placed
 from sweep.rows.stored import FRAME, StoredRows, stored_labels, stored_rows, tables_in
@@ -53,8 +51,6 @@ def found_sections(cubes: Cubes, counts: Mapping[str, ClusterCount], store: str 
     methods = by_algorithm(cubes)
     if not (tables := tables_in(methods)):
         return []
-    loader = PackageLoader(__package__, ".")
-    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     ranked, sections = rank_methods(methods), []
     for dataset, facts in tables.items():
         case, verdict = first_case(ranked, dataset), counts.get(dataset, ClusterCount())
@@ -68,7 +64,7 @@ def found_sections(cubes: Cubes, counts: Mapping[str, ClusterCount], store: str 
         clustering = clustering_of(rows.X, labels)
         found = Found(rows, clustering.clusters, clustering.scores)
         several = {axis: value for axis, value in choice.case.items() if ranked.sizes[axis] > 1}
-        section = templates.get_template("found.html").render(
+        section = TEMPLATES.get_template("found.html").render(
             dataset=dataset,
             summary=_summary(found, choice, facts),
             picture=_picture(found),
@@ -113,7 +109,7 @@ def _summary(found: Found, choice: Choice, facts: Mapping[str, Any]) -> str:
 
 
 def _picture(found: Found) -> str:
-    """An SVG in base 64: two columns as they are, and more by their first two principal components."""
+    """Two columns as they are, and more by their first two principal components."""
     rows = found.rows
     if len(rows.columns) == 1:
         points, names = np.column_stack([rows.values, rows.numbers]), [*rows.columns, "row"]
@@ -125,9 +121,7 @@ def _picture(found: Found) -> str:
         points = (rows.X - inside.mean(axis=0)) @ axes[:2].T
         shares = spreads[:2] ** 2 / np.sum(spreads**2)
         names = [f"component {at + 1} ({share:.0%} of variance)" for at, share in enumerate(shares)]
-    buffer = io.BytesIO()
-    plot.save(clustered_rows(points, found.clusters, found.is_outlier, names), buffer, format="svg")
-    return base64.b64encode(buffer.getvalue()).decode()
+    return embedded(clustered_rows(points, found.clusters, found.is_outlier, names))
 
 
 def _profiles(found: Found) -> pd.DataFrame:

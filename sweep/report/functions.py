@@ -5,7 +5,7 @@ import pandas as pd
 from sweep.analysis.bias import bias_curve
 from sweep.analysis.cases import as_rows
 from sweep.analysis.cubes import Cubes, Methods, by_algorithm, free_name, setting_axes
-from sweep.analysis.scores import check_variable, is_maximised, per_cell
+from sweep.analysis.scores import BOOKKEEPING, check_variable, is_maximised, per_cell
 from sweep.report import wording
 from sweep.report.wording import TextTable
 
@@ -58,7 +58,7 @@ def function_table(cubes: Cubes, by: str | None = None, most_rows: int | None = 
     ]
     cells = wording.text_cells(rows)
     returned = {str(name) for cube in methods.values() for name in cube.data_vars}
-    arrays = sorted(returned - {*names, "status", "error", "metric_error"})
+    arrays = sorted(returned - {*names, *BOOKKEEPING})
     notes = {
         "No results yet.": not rows,
         "Each entry is a mean over repeats ± its standard error.": (means["n_done"] > 1).any(),

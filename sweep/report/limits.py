@@ -8,7 +8,7 @@ import xarray as xr
 
 from sweep.analysis.blocks import Array, reduce_blocks
 from sweep.analysis.breakdown import breakdown
-from sweep.analysis.cubes import contamination_axes, describe, fixed_values, in_force
+from sweep.analysis.cubes import contamination_axes, describe, fixed_values, in_force, values_of
 from sweep.analysis.settings import values_at
 
 POINT = ("breakdown", "holds_to", "breakdown_low", "breakdown_high")
@@ -73,8 +73,7 @@ def contamination_name(cube: xr.Dataset, values: dict[str, object]) -> str:
 
 def models_of(cube: xr.Dataset) -> list[str]:
     """The contamination models of a cube."""
-    default = cube.attrs.get("contamination", "uniform")
-    return list(map(str, np.atleast_1d(cube.coords.get("contamination", default))))
+    return list(map(str, values_of(cube, "contamination") or [cube.attrs.get("contamination", "uniform")]))
 
 
 def unbounded_from(cube: xr.Dataset) -> xr.Dataset:

@@ -4,6 +4,7 @@ import math
 
 import xarray as xr
 
+from sweep.analysis.friedman import stated_p
 from sweep.report import wording
 from sweep.report.answers import SCORE_NOUNS, Answer, durability, kinds_of_outliers, models
 from sweep.report.rankings import Rankings
@@ -60,7 +61,7 @@ def rank_test(ranks: xr.Dataset) -> str:
     p_value = float(ranks["p_value"])
     if math.isnan(p_value):
         return ""
-    stated = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    stated = stated_p(p_value)
     if p_value > 1 - ranks.attrs["level"]:
         return f"The ranks differ no more than chance would make them (Friedman's test, {stated})."
     near = ranks["algorithm"].values[1:][ranks["tied"].values[1:]].tolist()

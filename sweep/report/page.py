@@ -1,7 +1,5 @@
 """One HTML page that needs nothing but itself: the answer and a picture of it first, the long tables last."""
 
-import base64
-import io
 import json
 from collections import Counter
 from dataclasses import dataclass
@@ -9,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sweep import plot
-from sweep.analysis.cubes import Cubes, Methods, is_function
+from sweep.analysis.cubes import Cubes, Methods, are_functions
 from sweep.errors import SweepError
+from sweep.plot.sheet import embedded
 from sweep.report import wording
 from sweep.report.answers import Answer, answers
 from sweep.report.files import replacing
@@ -24,6 +22,7 @@ from sweep.report.health import health_of
 from sweep.report.overall import FEW_SCENARIOS, leading_answers, mild_outliers, overall_answer, rank_rows
 from sweep.report.preloading import preloaded
 from sweep.report.rankings import Rankings, at_recommended_count
+from sweep.report.templates import TEMPLATES
 from sweep.report.wording import Row, grouped, percent
 
 MOST_ROWS = 2000  # of a plain function's table, and of all the rankings at single values of ε
@@ -31,8 +30,6 @@ MOST_ROWS = 2000  # of a plain function's table, and of all the rankings at sing
 
 @dataclass(frozen=True)
 class Picture:
-    """``image`` is an SVG in base 64. As an image, nothing in it can run or fetch."""
-
     kind: str
     caption: str
     image: str
@@ -71,21 +68,14 @@ def write_report(cubes: Cubes, path: str | Path, *, by: str | None = None) -> No
     root = getattr(cubes, "attrs", {})
     provenance = {name: json.loads(root.get(name, "{}")) for name in ("config", "versions", "fingerprints")}
     health = {label: health_of(cube) for label, cube in methods.items()}
-    templates = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     with replacing(path) as draft:
-        if all(map(is_function, methods.values())):
+        if are_functions(methods):
             template = "functions.html"
             content = {"results": function_table(methods, by, MOST_ROWS), "pictures": pictures(methods, by)}
         else:
             template = "rankings.html"
             content = ranking_content(methods, by, str(getattr(cubes, "encoding", {}).get("source", "STORE")))
-        page = templates.get_template(template).render(
+        page = TEMPLATES.get_template(template).render(
             **content,
             methods={
                 label: method_line(label, cube, provenance["config"]) for label, cube in methods.items()
@@ -121,12 +111,7 @@ def ranking_content(methods: Methods, by: str | None, store: str) -> dict[str, A
 
 
 def pictures(methods: Methods, by: str | None) -> list[Picture]:
-    found = []
-    for kind, caption, figure in plot.overview(methods, by):
-        buffer = io.BytesIO()
-        plot.save(figure, buffer, format="svg")
-        found.append(Picture(kind, caption, base64.b64encode(buffer.getvalue()).decode()))
-    return found
+    return [Picture(kind, caption, embedded(figure)) for kind, caption, figure in plot.overview(methods, by)]
 
 
 def details_of(rankings: Rankings, each: list[Answer]) -> list[Details]:

@@ -6,17 +6,23 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.blocks import BLOCK_VALUES, Array, read_blocks
-from sweep.analysis.cubes import Cubes, Methods, by_algorithm, variable_of, with_k_as_case
+from sweep.analysis.cubes import (
+    Cubes,
+    Methods,
+    by_algorithm_with_k_as_case,
+    variable_of,
+)
+from sweep.analysis.near_ties import NEEDED
 from sweep.engine.store.lazy import lazy_like
 
 MOST_STATUSES = 1 << 28  # one byte each
 MOST_CELLS = 1 << 20
-OFTEN_READ = ("bias", "bias_limit", "ari", "cohesion", "converged", "breakdown", "unbounded")
+OFTEN_READ = ("bias", "bias_limit", "ari", "cohesion", *NEEDED, "converged", "breakdown", "unbounded")
 
 
 def preloaded(cubes: Cubes) -> Methods:
     """The cubes with their status in memory, and with few results also the variables that tables use."""
-    methods = {label: with_k_as_case(cube) for label, cube in by_algorithm(cubes).items()}
+    methods = by_algorithm_with_k_as_case(cubes)
     n_cells = sum(variable_of(cube, "status").size for cube in methods.values())
     if n_cells > MOST_STATUSES:
         return methods

@@ -62,6 +62,7 @@ class Rankings:
         self.scenario_axes = [axis for axis in self.cases if axis not in self.pooled]
         self.is_searched = any(map(is_searched, self.methods.values()))
         self.has_contaminations = any(len(self.cases[axis]) > 1 for axis in self.pooled)
+        self._worth: dict[tuple[str, ...], xr.DataArray] = {}  # by the datasets' scores
 
     @cached_property
     def overall(self) -> pd.DataFrame:
@@ -130,10 +131,6 @@ class Rankings:
         if key not in self._worth:
             self._worth[key] = worth_averaging(self.methods, scores)
         return self._met[pooled] & self._worth[key]
-
-    @cached_property
-    def _worth(self) -> dict[tuple[str, ...], xr.DataArray]:
-        return {}
 
     @cached_property
     def _met(self) -> dict[bool, xr.DataArray]:
@@ -210,14 +207,8 @@ class Rankings:
         """One table, case by case and the best first. ``attrs["keys"]`` names the columns of a case."""
         keys = [axis for axis in (*self.cases, "epsilon") if axis in tuned.dims]
         table = pd.concat(frames, ignore_index=True)
-        table = table[
-            [
-                *keys,
-                "algorithm",
-                "place",
-                *table.columns.difference([*keys, "algorithm", "place"], sort=False),
-            ]
-        ]
+        first = [*keys, "algorithm", "place"]
+        table = table[[*first, *table.columns.difference(first, sort=False)]]
         started = table["in_sample"].notna() | (table["n_done"] + table["n_failed"] > 0)
         if started.any():  # a store that has grown holds many cases that no config asked for
             table = table[started.groupby([table[key] for key in keys], dropna=False).transform("any")]

@@ -109,11 +109,11 @@ def layouts(table: pd.DataFrame) -> tuple[TextTable, TextTable, TextTable]:
     for index, (key, rows) in enumerate(groups.items()):
         across.append(dict(zip(names, key, strict=True)) | dict.fromkeys(methods, ""))
         for row in rows:
-            across[-1][row["algorithm"]] = down[row["algorithm"]][phrase(names, key)] = entry(row)
+            across[-1][row["algorithm"]] = down[row["algorithm"]][scenario_name(names, key)] = entry(row)
             if row["best"]:
                 bold_across.add((index, row["algorithm"]))
-                bold_down.add((methods.index(row["algorithm"]), phrase(names, key)))
-        headings.setdefault(phrase(names[:-1], key[:-1]), index)
+                bold_down.add((methods.index(row["algorithm"]), scenario_name(names, key)))
+        headings.setdefault(scenario_name(names[:-1], key[:-1]), index)
     title = f"Mean {wording.listed(sorted(set(table['variable'])))} ± its standard error; the best is bold."
     shared = wording.case_title(table.iloc[0], [key for key in keys[:-1] if key not in varied])
     scores = wording.listed(table.attrs["scores"])
@@ -137,7 +137,7 @@ def layouts(table: pd.DataFrame) -> tuple[TextTable, TextTable, TextTable]:
     )
 
 
-def phrase(names: Sequence[str], values: Sequence[str]) -> str:
+def scenario_name(names: Sequence[str], values: Sequence[str]) -> str:
     """``iris, point, distance=10, ε=0.1``."""
     named = [(name, value) for name, value in zip(names, values, strict=True) if value]
     return ", ".join(value if name in SELF_EVIDENT else f"{name}={value}" for name, value in named)

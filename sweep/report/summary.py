@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from sweep.analysis.cubes import Cubes, by_algorithm, is_function
+from sweep.analysis.cubes import Cubes, are_functions, by_algorithm
 from sweep.report import wording
 from sweep.report.answers import answers
 from sweep.report.functions import function_table
@@ -27,7 +27,7 @@ class Summary:
 
 def summary(cubes: Cubes, by: str | None = None, store: Cubes | None = None) -> Summary:
     """Each method at its best setting, the best first. See ``Rankings`` for ``by`` and ``store``."""
-    if all(map(is_function, by_algorithm(cubes).values())):
+    if are_functions(by_algorithm(cubes)):
         table = function_table(cubes, by, MOST_ROWS)
         return Summary([], table.cells, table.notes)
     rankings = Rankings(cubes, by, store)

@@ -147,13 +147,12 @@ def is_unsteady(row: Row) -> bool:
 
 def notes(row: Row) -> list[str]:
     ranked = not math.isnan(row["place"])
+    varies = f"best setting varies between repeats (this one gives {number(row['in_sample'])})"
     return those_that_hold(
         {
             "within noise of the first": row["tied"] and row["place"] > 1,
             f"{row['edge']} at the edge of its grid": row["edge"],
-            f"best setting varies between repeats (this one gives {number(row['in_sample'])})": is_unsteady(
-                row
-            ),
+            varies: is_unsteady(row),
             "broken down": row["least_breakdown"] <= row.get("epsilon", -1),
             f"failed in {failures(row)} repeats": row["n_failed"],
             f"undefined in {row['n_undefined']} of {row['n_done']} repeats": ranked and row["n_undefined"],

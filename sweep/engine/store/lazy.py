@@ -17,9 +17,8 @@ PartReader = Callable[[list[Ints]], NDArray[Any]]
 
 def lazy_like(variable: xr.Variable, read: PartReader) -> Any:
     """Data for ``variable``, wrapped as xarray's guide to backends says."""
-    return indexing.CopyOnWriteArray(
-        indexing.LazilyIndexedArray(_Parts(variable.shape, variable.dtype, read))
-    )
+    lazy: Any = indexing.LazilyIndexedArray(_Parts(variable.shape, variable.dtype, read))
+    return indexing.CopyOnWriteArray(lazy)
 
 
 @dataclass(frozen=True)
