@@ -48,4 +48,8 @@ def linear_starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng)
     means = np.empty((count, *plain.seeds.shape[1:]))
     for partition, centers in zip(partitions, means, strict=True):
         cluster_means(X, partition, centers)
-    return Starts(*map(np.concatenate, zip(plain, (means, partitions, np.full(count, margin)), strict=True)))
+    return Starts(
+        np.vstack([plain.seeds, means]),
+        np.vstack([plain.partitions, partitions]),
+        np.append(plain.margins, [margin] * count),
+    )

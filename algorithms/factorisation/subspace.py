@@ -16,17 +16,13 @@ SETTLED = 0.005  # the share by which a further block must raise the sum of squa
 EXACT_UP_TO = 12  # times the directions followed: a smaller matrix is decomposed whole, in about that time
 
 
-def leading_axes(X: Floats, count: int) -> Floats:
-    """(at most ``count``, n_features): orthonormal directions along which the rows' squares sum highest.
-
-    They are exact if X is short or narrow. Otherwise they come from a block Krylov space (Musco and Musco,
-    2015), which finds a direction that stands out accurately, and one among many of like size only roughly.
-    """
-    return projection(X, count)[0]
-
-
 def projection(X: Floats, count: int) -> tuple[Floats, Floats]:
-    """The `leading_axes`, and the rows' coordinates along them, (n_points, n_axes)."""
+    """Up to ``count`` orthonormal axes along which the rows' squares sum highest, and the rows' coordinates.
+
+    Their shapes are (n_axes, n_features) and (n_points, n_axes). They are exact if X is short or narrow.
+    Otherwise they come from a block Krylov space (Musco and Musco, 2015), which finds a direction that stands
+    out accurately, and one among many of like size only roughly.
+    """
     if min(X.shape) > max(EXACT_UP_TO * (count + SPARE), 200):
         return _by_krylov(np.ascontiguousarray(X), count)
     if len(X) >= X.shape[1]:

@@ -165,13 +165,6 @@ def excess_distances(raw: Floats, variances: Floats, sizes: Floats) -> Floats:
     return excess
 
 
-@compiled
 def rounding_distances(ellipsoids: Ellipsoids, ridge: Floats) -> Floats:
     """What rounding, with the variances ``ridge``, adds on average to each cluster's squared distances."""
-    k, p = ellipsoids.variances.shape
-    added = np.zeros(k)
-    for i in range(k):
-        for a in range(p):
-            for f in range(p):
-                added[i] += ridge[f] * ellipsoids.axes[i, a, f] ** 2 / ellipsoids.variances[i, a]
-    return added
+    return np.asarray((ellipsoids.axes**2 @ ridge / ellipsoids.variances).sum(axis=1))

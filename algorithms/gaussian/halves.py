@@ -177,7 +177,8 @@ def _choose_halves(
             level += steps.factor * math.log(variances[i, f])
         for j in range(n):
             better = distances[i, j] + level < least[j]
-            halves[j], nearest[j] = i if better else halves[j], distances[i, j] if better else nearest[j]
+            halves[j] = i if better else halves[j]
+            nearest[j] = distances[i, j] if better else nearest[j]
             least[j] = min(least[j], distances[i, j] + level)
     # The median D is p or more, unless most rows are tied.
     cutoff = steps.reach * max(order_statistic(nearest, max(n // 2, k - 1)), p)

@@ -8,8 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from algorithms import convex_nmf, kernels, kmeans, nmf, plsa, semi_nmf, svd_kmeans
 from algorithms.factorisation.blocks import multiply_block
+from algorithms.factorisation.momentum import Factors, descend
 from algorithms.factorisation.probabilistic import _probabilities
-from algorithms.factorisation.subspace import leading_axes
+from algorithms.factorisation.subspace import projection
 from benchmarks.peers import factorisation as plain
 from tests.algorithms.planted import planted
 
@@ -52,6 +53,12 @@ def test_a_block_of_any_width_is_multiplied_as_by_numpy(shape):
     A, block, out = rng.normal(size=shape[:2]), rng.normal(size=shape[1:]), np.empty(shape[::2])
     multiply_block(A, block, out)
     np.testing.assert_allclose(out, A @ block, atol=1e-12)
+
+
+def test_one_flat_step_does_not_end_a_descent():
+    objectives = iter([9.0, 8.0, 8.0, 5.0, 5.0, 5.0, 1.0])
+    factors = Factors(np.ones((1, 1, 1)), np.ones((1, 1)), np.empty((0, 0)))
+    assert descend(lambda bold: next(objectives), factors, 9, 1e-6, 0.0, positive=False) == (5.0, 6, True)
 
 
 def test_one_topic_is_the_independence_model():
@@ -189,6 +196,7 @@ def test_wide_data_reach_scikit_learns_objective_and_not_that_of_their_sketch():
 def test_leading_axes_are_orthonormal_and_capture_what_the_svd_does(shape, rank):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(shape[0], rank)) * 0.8 ** np.arange(rank) @ rng.normal(size=(rank, shape[1]))
-    axes = leading_axes(X, 4)
+    axes, coordinates = projection(X, 4)
+    np.testing.assert_allclose(coordinates, X @ axes.T, atol=1e-9)
     np.testing.assert_allclose(axes @ axes.T, np.eye(4), atol=1e-12)
     assert np.square(X @ axes.T).sum() == pytest.approx(np.square(np.linalg.svd(X).S[:4]).sum())

@@ -10,8 +10,9 @@ from sklearn.mixture import GaussianMixture
 import algorithms
 from algorithms import rimle, t_mixture, tclust
 from algorithms.core.distances import transposed
-from algorithms.gaussian.likelihoods import NOISY, Likelihood
+from algorithms.gaussian.likelihoods import NOISY, TRIMMED, Likelihood
 from algorithms.gaussian.search import Search
+from algorithms.gaussian.starts import MOVE, SEEK, shaken_partitions
 from sweep.experiment.data.contamination import uniform
 from sweep.experiment.data.mixtures import elongated
 from tests.algorithms.planted import bias, blobs, cases, contaminated, each, planted, reference
@@ -182,6 +183,17 @@ def test_a_descent_gives_up_only_when_it_cannot_catch_its_rival():
     )
     assert close.objective == free.objective
     assert hopeless.n_iter < 10 < free.n_iter
+
+
+def test_seeking_reaches_a_small_group_without_a_cluster_far_more_often_than_a_blind_move():
+    X, labels = planted((200, 200, 12), separation=30)
+    given = np.where(labels == 2, -1, labels)
+    search = Search(X, transposed(X), 2, Likelihood(TRIMMED, 12.0, 1e-9, n_kept=400), 10)
+    ellipsoids = search.advance(search.begin(given), 1, 0.0).mixture.ellipsoids
+    generator = np.random.default_rng(0)
+    partitions = shaken_partitions(search.columns, given, ellipsoids, [SEEK, MOVE], 400, generator)
+    found = (partitions[:, labels == 2] >= 0).any(axis=1)
+    assert found[0::2].sum() > 4 * found[1::2].sum() > 0
 
 
 def test_densities_in_many_features_are_scipys():
