@@ -114,7 +114,16 @@ def refit(
     setting = {axis: value for axis, value in choice.coords.items() if axis in cube.attrs["setting_axes"]}
     path = source.get("path", FRAME)
     return Refit(
-        Model(choice.algorithm, setting, columns, scaling, fit, clustering, options),
+        Model(
+            choice.algorithm,
+            setting,
+            columns,
+            scaling,
+            fit,
+            clustering,
+            options,
+            source.get("missing_values", ()),
+        ),
         None if path == FRAME else cell.config_folder / Path(path).expanduser(),
     )
 

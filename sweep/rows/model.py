@@ -1,6 +1,6 @@
 """A fitted method with the columns and scaling of its study. It labels any table with those columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
@@ -15,7 +15,7 @@ from algorithms.core.threads import in_parallel
 from algorithms.graph.neighbours import nearest_neighbours
 from sweep.errors import SweepError
 from sweep.experiment.data.columns import find_column, folded
-from sweep.experiment.data.files import finite_numbers, opened
+from sweep.experiment.data.files import as_rows, finite_numbers, opened
 from sweep.experiment.data.scaling import Scaling
 from sweep.experiment.data.tabular.table import ReadOptions, Table
 from sweep.rows.clustering import Clustering
@@ -52,6 +52,7 @@ class Model:
     fit: Fit = field(repr=False)
     clustering: Clustering = field(repr=False)
     options: ReadOptions = field(default=ReadOptions(), repr=False)  # how the study's own file was read
+    missing_values: Sequence[float] = field(default=(), repr=False)
 
     def predict(self, data: Data) -> pd.Series:
         """Each row's cluster.
@@ -75,7 +76,8 @@ class Model:
         Parameters
         ----------
         data : DataFrame, path or (n, n_features) array
-            As for `predict`.
+            As for `predict`. The letters of a text file that is not in Unicode are guessed, unless the study
+            set ``encoding``. To be sure of them, pass a DataFrame.
 
         Returns
         -------
@@ -131,7 +133,7 @@ class Model:
     def _read(self, source: pd.DataFrame | str | Path, options: ReadOptions) -> tuple[Table, Floats]:
         with opened(source, options) as table:
             names = self._find_columns(table.cells.columns)
-            return table, np.column_stack([finite_numbers(table, name) for name in names])
+            return table, as_rows([finite_numbers(table, name) for name in names], self.missing_values)
 
     def _find_columns(self, names: Iterable[str]) -> list[str]:
         names = list(names)

@@ -7,6 +7,7 @@ import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -128,9 +129,15 @@ def config_for_data(
         if reasons:
             note = "; ".join(f"{name!r} {reason}" for name, reason in reasons.items())
             settings.append(_setting("ignore", list(reasons), f"columns left out: {note}."))
-        dataset = dataset_from(table, label, None, list(reasons), n_clusters, "drop", noise=noise)
+        read = partial(dataset_from, table, label, None, list(reasons), n_clusters, "drop", noise=noise)
+        dataset = read()
+        codes, notes = guesses.codes_for_missing(dataset)
+        settings += [NOTE + note for note in notes]
+        if codes:
+            settings.append(_setting("missing_values", codes))
+            dataset = read(missing_values=codes)
         if len(dataset.X) < len(table.cells):
-            settings.append(_setting("missing", "drop", guesses.rows_left_out(table, dataset, label)))
+            settings.append(_setting("missing", "drop", guesses.rows_left_out(table, dataset, label, codes)))
         settings += [NOTE + note for note in guesses.remarks_on_features(dataset)]
         is_labelled = label is not None
         study = plan_study(dataset.X, dataset.n_clusters, is_labelled=is_labelled)

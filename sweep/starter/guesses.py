@@ -16,6 +16,7 @@ from sweep.experiment.data.columns import (
     looks_like_row_number,
 )
 from sweep.experiment.data.dataset import Dataset
+from sweep.experiment.data.files import as_rows
 from sweep.experiment.data.tabular.numbers import as_numbers, holds_words
 from sweep.experiment.data.tabular.table import Table
 
@@ -138,22 +139,24 @@ def _why_unfit(table: Table, name: str) -> str:
     return ""
 
 
-def rows_left_out(table: Table, dataset: Dataset, label: str | None) -> str:
-    cells = table.cells
-    gaps = {name: np.isnan(as_numbers(cells[name], table.decimal)) for name in dataset.feature_names}
+def rows_left_out(table: Table, dataset: Dataset, label: str | None, missing_values: list[int]) -> str:
+    cells, names = table.cells, dataset.feature_names
+    X = as_rows([as_numbers(cells[name], table.decimal) for name in names], missing_values)
+    gaps = dict(zip(names, np.isnan(X).T, strict=True))
     if label is not None:
         gaps[label] = as_classes(cells[label], table.decimal)[0] < 0
     rows = cells.index[np.any(list(gaps.values()), axis=0)]
-    columns = _listed([f"{name!r} ({gap.sum():,})" for name, gap in gaps.items() if gap.any()])
-    noun = "rows" if len(rows) > 1 else "row"
+    counts = {name: gap.sum() for name, gap in gaps.items() if gap.any()}
+    columns = [f"{name!r} ({count:,})" if len(counts) > 1 else repr(name) for name, count in counts.items()]
+    verb, noun = ("are", "rows") if len(rows) > 1 else ("is", "row")
     return (
-        f"{len(rows):,} of {len(cells):,} rows are left out for a missing value in {columns}: "
-        f"{noun} {_listed(list(map(str, rows)))}. To keep them, fill in the gaps."
+        f"{len(rows):,} of {len(cells):,} rows {verb} left out for a missing value in {_listed(columns)}: "
+        f"{noun} {_listed(list(map(str, rows)))}. To keep a row, fill in its gaps."
     )
 
 
 def remarks_on_features(dataset: Dataset) -> Iterator[str]:
-    """Which columns are used, and which of their values may be no measurements."""
+    """Which columns are used, and which of them may be no measurements."""
     names = list(map(repr, dataset.feature_names))
     yield f"the rows are clustered by {_listed(names)}."
     few = [
@@ -164,16 +167,27 @@ def remarks_on_features(dataset: Dataset) -> Iterator[str]:
     if 0 < len(few) <= len(names) / 2:  # where most are such, they are the measurements
         advice = "A code or a year can decide the clusters: if it is no measurement, list it in ignore."
         yield f"only a few whole numbers occur in {_listed(few)}. {advice}"
-    yield from _codes_for_missing(dataset)
 
 
-def _codes_for_missing(dataset: Dataset) -> Iterator[str]:
-    """Nines such as -999 that lie further from the other values than those do from each other."""
+def codes_for_missing(dataset: Dataset) -> tuple[list[int], list[str]]:
+    """Nines such as -999 that lie further from the other values than those do from each other, and notes.
+
+    Such a number is taken for a gap unless it is an ordinary value of another column.
+    """
+    apart: dict[int, list[str]] = {}
     for name, values in zip(dataset.feature_names, dataset.X.T, strict=True):
         for end in (values.min(), values.max()):
             rest = values[values != end]
             if re.fullmatch(r"-?99+\.0", str(end)) and rest.size and abs(rest - end).min() > np.ptp(rest) > 0:
-                yield f"{name!r} holds {end:.0f}, which is used as a number. If it means missing, blank it."
+                apart.setdefault(int(end), []).append(repr(name))
+    codes = [code for code, names in apart.items() if len(names) == (code == dataset.X).any(axis=0).sum()]
+    notes = []
+    for code, names in apart.items():
+        use = "is taken for a gap. If it is a measurement, take it out of missing_values."
+        if code not in codes:
+            use = "is used as a number, since other columns do so. If it means missing, blank it."
+        notes.append(f"{_listed(names)} {'hold' if len(names) > 1 else 'holds'} {code}, which {use}")
+    return codes, notes
 
 
 def _listed(items: list[str]) -> str:

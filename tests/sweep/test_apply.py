@@ -216,3 +216,14 @@ def test_text_with_quotes_breaks_and_signs_comes_back_as_text(store, cli):
         header, *rows = cells(output, separator)
         assert header[0] == "'=id, new" and [row[4] for row in rows] == safe
         assert [float(row[2]) for row in rows] == new.mass.tolist()
+
+
+def test_a_code_for_missing_gets_no_cluster_and_comes_back_as_it_was(cli):
+    table = pd.DataFrame(PLANTED.X, columns=list("abc"))
+    table.loc[::12, "b"] = -999
+    table.to_csv("codes.csv", index=False)
+    study("codes.csv", "codes.zarr", ["kmeans"], repeat=1)
+    assert cli("apply", "codes.zarr", "-o", "out.parquet")[0] == 0
+    out, is_known = pd.read_parquet("out.parquet"), table.b != -999
+    assert out.b.tolist() == table.b.tolist() and out.cluster.notna().tolist() == is_known.tolist()
+    assert adjusted_rand_score(PLANTED.labels[is_known], out.cluster[is_known]) == 1

@@ -82,8 +82,16 @@ def test_the_features_are_listed_and_a_code_among_them_is_queried(saved):
 
 @pytest.mark.parametrize(("others", "queried"), [(np.arange(149) / 7, True), (-np.arange(149) * 6.5, False)])
 def test_nines_far_from_the_other_values_are_queried(saved, others, queried):
-    _, _, notes = start(saved(MEASURES.assign(species=SPECIES, depth=[*others, -999])))
-    assert ("'depth' holds -999" in notes) == queried
+    _, data, notes = start(saved(MEASURES.assign(species=SPECIES, depth=[*others, -999])))
+    assert ("'depth' holds -999" in notes) == queried == (len(data.X) == 149)
+
+
+def test_nines_that_are_a_measurement_in_another_column_cost_no_rows(saved):
+    frame = MEASURES.assign(
+        species=SPECIES, grade=[*np.arange(149) / 50, 99], pulse=np.arange(150) * 37 % 101
+    )
+    _, data, notes = start(saved(frame))
+    assert len(data.X) == 150 and "'grade' holds 99, which is used as a number" in notes
 
 
 def test_ambiguity_names_the_option_that_settles_it(saved):

@@ -27,12 +27,18 @@ from sweep.experiment.data.tabular.numbers import as_numbers, holds_words
 from sweep.experiment.data.tabular.table import Mark, ReadOptions, Table
 from sweep.experiment.data.validation import count_clusters
 
+CACHED_ROWS = 2048  # transposed at a time, so that they stay in the cache
+
 Text = Annotated[str, Rule("text in quotes", lambda v: isinstance(v, str))]
 Names = Annotated[
     Sequence[str],
     Rule(
         "a list of column names", lambda v: isinstance(v, list | tuple) and all(isinstance(n, str) for n in v)
     ),
+]
+Numbers = Annotated[
+    Sequence[float],
+    Rule("a list of numbers", lambda v: isinstance(v, list | tuple) and all(isinstance(n, Real) for n in v)),
 ]
 Flag = Annotated[bool, Rule("true or false", lambda v: isinstance(v, bool))]
 Character = Annotated[str, Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)]
@@ -64,6 +70,7 @@ def read_dataset(
     ignore: Names = (),
     n_clusters: Count | None = None,
     missing: Missing = "error",
+    missing_values: Numbers = (),
     rows: Count | None = None,
     sheet: Text | None = None,
     skip: Annotated[int, whole_number(0)] = 0,
@@ -78,11 +85,22 @@ def read_dataset(
     noise: the class or classes whose rows are known outliers. They get the label -1.
     columns: the features. By default, all but the label and those in ``ignore``.
     missing: "drop" leaves out each row that lacks a feature or its label.
+    missing_values: numbers, such as -999, that stand for a gap in any feature.
     rows: how many rows to draw, the same ones each time. By default, all.
     sheet, skip, header, separator, decimal, encoding: needed only where the file does not tell.
     """
     with opened(path, ReadOptions(sheet, skip, header, separator, decimal, encoding)) as table:
-        return dataset_from(table, label, columns, ignore, n_clusters, missing, noise=noise, rows=rows)
+        return dataset_from(
+            table,
+            label,
+            columns,
+            ignore,
+            n_clusters,
+            missing,
+            noise=noise,
+            rows=rows,
+            missing_values=missing_values,
+        )
 
 
 @contextmanager
@@ -106,11 +124,13 @@ def dataset_from(
     *,
     noise: Class | Sequence[Class] = (),
     rows: int | None = None,
+    missing_values: Sequence[float] = (),
 ) -> Dataset:
     cells = table.cells
     label = None if label is None else find_column(label, cells.columns)
     features = _choose_features(list(cells.columns), label, columns, ignore)
-    X = np.stack([_feature(table, name, asked_for=columns is not None) for name in features]).T
+    values = [_feature(table, name, asked_for=columns is not None) for name in features]
+    X = as_rows(values, missing_values)
     check_no_summary(cells, X)
     gaps = np.isnan(X)
     if label is not None:
@@ -121,13 +141,24 @@ def dataset_from(
         drawn = _draw_rows(len(used), rows, labels)
         used, labels = used[drawn], None if labels is None else labels[drawn]
     return Dataset(
-        np.ascontiguousarray(X if len(used) == len(X) else X[used]),
+        X if len(used) == len(X) else X[used],
         labels,
         n_clusters=count_clusters(n_clusters, len(class_names), len(used)),
         feature_names=tuple(features),
         class_names=class_names,
         row_numbers=cells.index.to_numpy(dtype=np.int64)[used],
     )
+
+
+def as_rows(columns: Sequence[Floats], missing_values: Sequence[float]) -> Floats:
+    """(n, len(columns)), with NaN for the codes in ``missing_values``."""
+    X = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(X), CACHED_ROWS):
+        block = slice(start, start + CACHED_ROWS)
+        np.stack([column[block] for column in columns], axis=1, out=X[block])
+    for code in missing_values:
+        X[code == X] = np.nan
+    return X
 
 
 def _as_list(value: object) -> list[object]:

@@ -1,4 +1,4 @@
-"""CSV, TSV and other text. The top rows settle the layout, and a library reads the rest as text."""
+"""CSV, TSV and other text. The top rows settle the layout, and pandas reads the rest in one pass."""
 
 import bz2
 import codecs
@@ -7,8 +7,8 @@ import gzip
 import io
 import lzma
 import re
+import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse, islice
@@ -17,17 +17,15 @@ from typing import Any
 
 import chardet
 import clevercsv
+import numpy as np
 import pandas as pd
-import pyarrow.csv
 
-from algorithms.core.threads import in_parallel
 from sweep.errors import SweepError
 from sweep.experiment.data.tabular.header import TOP_ROWS, Row, find_header
-from sweep.experiment.data.tabular.numbers import decimal_mark, is_number, plain_numbers
+from sweep.experiment.data.tabular.numbers import decimal_mark, is_number
 from sweep.experiment.data.tabular.table import (
     MOST_BYTES,
     TEXT,
-    Mark,
     ReadOptions,
     Table,
     check_bytes,
@@ -39,6 +37,9 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 SEPARATORS = ["\t", ";", "|", ",", " "]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "mac-roman"]
 ADVICE = "Set encoding, or save it as CSV in UTF-8, .xlsx, .parquet or .npy."
+NO_MARK = "\x01"  # as pandas' decimal mark, it leaves 1.234 as text until the whole column is known
+# Before 3.1, pandas gets a number's last digit wrong unless it is asked not to.
+EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def read_text(path: Path, options: ReadOptions) -> Table:
@@ -58,32 +59,44 @@ def read_text(path: Path, options: ReadOptions) -> Table:
 
     offset = skipped + sum(len(line.encode()) for line in lines[: ends[start]])
     first_row = options.skip + start + 1
+    parse = partial(_parse, content, offset, separator, width)
     try:
-        written = _parse(content, offset, separator, width)
+        body = parse(decimal=decimal or ("." if separator in ", " else NO_MARK))
     except pd.errors.ParserError as error:
         raise SweepError(
             f"a row has too many cells or an unclosed quote. Counting from row {first_row}: "
             + str(error).rpartition("error: ")[2].strip()
         ) from error
-    written.index += first_row
+    # pandas works in stretches, so a column can be numbers in one and text in the next.
+    if mixed := body.columns[body.dtypes == np.object_].tolist():
+        body[mixed] = parse(dtype=TEXT, usecols=mixed)
+    body.index += first_row
     names = _uncommented(names, separator)
-    _check_named(written, names)
-    # Without a mark, 1.234 stays text until the whole column is known.
-    convert = partial(_numbers_if_plain, decimal=decimal or ("." if separator in ", " else None))
-    body = pd.concat(
-        in_parallel(convert, [column for _, column in written.items()], 50 * written.size), axis=1
-    )
+    _check_named(body, names)
 
     def as_written() -> pd.DataFrame:
         """A row of empty cells is kept, and a blank line is not."""
-        if not body.isna().all(axis="columns").any():
+        written = parse(dtype=TEXT).set_axis(body.index)
+        if not written.iloc[:, 1:].isna().all(axis="columns").any():
             return written
         rows = enumerate(_split(_lines(content[offset:]), separator), start=first_row)
-        return written.drop(
-            [number for number, row in rows if len(row) < 2 and not any(row)], errors="ignore"
-        )
+        return written.drop([at for at, row in rows if len(row) < 2 and not any(row)], errors="ignore")
 
     return replace(tidy_table(body, names, decimal, as_written), separator=separator, encoding=encoding)
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+    """Also the encoding, unless it is ASCII or one of Unicode's."""
+    if encoding or not content.isascii():
+        encoding = encoding or chardet.detect(_accented(content), include_encodings=ENCODINGS)["encoding"]
+        try:
+            content = content.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        except UnicodeError as error:
+            raise SweepError(f"it is not text in {encoding or 'utf-8'}. {ADVICE}") from error
+    if b"\0" in content:
+        raise SweepError(f"it is not text. {ADVICE}")
+    name = codecs.lookup(encoding or "utf-8").name
+    return content, None if name.startswith("utf") else name
 
 
 def _accented(content: bytes) -> bytes:
@@ -91,25 +104,8 @@ def _accented(content: bytes) -> bytes:
     if b"\0" in content:  # UTF-16 cannot be cut into words byte by byte
         return content
     lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(content)), 2000))
-    return (
-        b" ".join(dict.fromkeys(filterfalse(bytes.isascii, re.findall(rb"[A-Za-z\x80-\xff]+", lines)))) + b" "
-    )
-
-
-def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str | None]:
-    """Also the encoding, unless it is ASCII or one of Unicode's."""
-    if encoding or not content.isascii():
-        encoding = (
-            encoding or chardet.detect(_accented(content), include_encodings=ENCODINGS)["encoding"] or "utf-8"
-        )
-        try:
-            content = content.decode(encoding).removeprefix("\ufeff").encode()
-        except UnicodeError as error:
-            raise SweepError(f"it is not text in {encoding}. {ADVICE}") from error
-    if b"\0" in content:
-        raise SweepError(f"it is not text. {ADVICE}")
-    name = codecs.lookup(encoding or "utf-8").name
-    return content, None if name.startswith("utf") else name
+    words = dict.fromkeys(filterfalse(bytes.isascii, re.findall(rb"[A-Za-z\x80-\xff]+", lines)))
+    return b" ".join([*words, b""])
 
 
 def _lines(content: bytes) -> io.TextIOWrapper:
@@ -154,43 +150,21 @@ def _digits_in_numbers(lines: list[str], separator: str) -> int:
     return sum(map(str.isdigit, "".join(numbers)))
 
 
-def _parse(content: bytes, offset: int, separator: str, width: int) -> pd.DataFrame:
-    """Every cell as text, and a row for each blank line, so that rows keep their numbers."""
-    n_quotes = content.count(b'"', offset) if b'"' in content else 0
-    is_padded = separator == " " or (n_quotes and f'{separator} "'.encode() in content)
-    if not is_padded and n_quotes % 2 == 0:
-        with suppress(ValueError):  # pyarrow is six times as fast, but takes only rows of one length
-            names = list(map(str, range(width)))
-            cells = pyarrow.csv.read_csv(
-                pyarrow.py_buffer(content)[offset:],
-                pyarrow.csv.ReadOptions(column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator, newlines_in_values=n_quotes > 0, ignore_empty_lines=False
-                ),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pyarrow.large_string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-            return cells.to_pandas(types_mapper=lambda _: TEXT).rename(columns=int)
-    return pd.read_csv(
-        io.BytesIO(content[offset:]),
-        sep=r"\s+" if separator == " " else separator,
-        names=range(width),
-        index_col=False,
-        dtype=TEXT,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        keep_default_na=False,
-        na_values=[""],
-    )
-
-
-def _numbers_if_plain(column: pd.Series, decimal: Mark | None) -> pd.Series:
-    values = plain_numbers(column, decimal)
-    return column if values is None else pd.Series(values, column.index, copy=False)
+def _parse(content: bytes, offset: int, separator: str, width: int, **options: Any) -> pd.DataFrame:
+    source = io.BytesIO(content)
+    source.seek(offset)
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(
+            source,
+            sep=r"\s+" if separator == " " else separator,
+            names=range(width),
+            index_col=False,
+            skipinitialspace=b'"' in content and f'{separator} "'.encode() in content,  # it is slow
+            skip_blank_lines=False,  # so that rows keep their numbers
+            keep_default_na=False,
+            na_values=[""],
+            **EXACT | options,
+        )
 
 
 def _uncommented(names: Row, separator: str) -> Row:

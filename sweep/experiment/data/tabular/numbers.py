@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute
 
 from algorithms.core.fit import Floats
 from sweep.errors import SweepError
@@ -64,36 +64,14 @@ def holds_words(column: pd.Series) -> bool:
     return sum(map(is_word, cells)) > sum(map(is_number, cells))
 
 
-def plain_numbers(column: pd.Series, decimal: Mark | None) -> Floats | None:
-    """A column of text as numbers, quickly. None unless each cell is empty or has no mark but ``decimal``."""
-    cells = pyarrow.chunked_array(column)
-    if decimal != ".":
-        marks = bytes.maketrans(b",.", b".?" if decimal else b"??")
-        cells = pyarrow.chunked_array([_translated(chunk, marks) for chunk in cells.chunks], cells.type)
-    try:
-        if any(cell and cell != cell.strip() for cell in cells[:20].to_pylist()):
-            cells = pyarrow.compute.ascii_trim_whitespace(cells)
-        cells[:20].cast("float64")  # a cast that fails is slow, so most text is found here
-        values = cells.cast("float64").to_numpy()
-    except pyarrow.ArrowInvalid:
-        return None
-    # "nan" is no blank, and a long id would lose its last digits.
-    n_exact = np.count_nonzero((np.abs(values) < 2**53) | np.isinf(values))
-    return values if n_exact + cells.null_count == len(values) else None
-
-
-def _translated(cells: pyarrow.Array, table: bytes) -> pyarrow.Array:
-    validity, offsets, text = cells.buffers()
-    buffers = [validity, offsets, pyarrow.py_buffer(text.to_pybytes().translate(table))]
-    return pyarrow.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
-
-
 def as_numbers(column: pd.Series, decimal: Mark | None) -> Floats:
     """NaN where a value is missing. Any other cell that is not plainly one number is an error."""
     if not is_text(column):
         return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    if (plain := plain_numbers(column.mask(column.str.lower().isin(NO_NUMBER)), decimal)) is not None:
-        return plain
+    if decimal and not column.str.contains("." if decimal == "," else ",", regex=False).any():
+        with suppress(ValueError):  # most such columns are plain numbers with a few gaps, and this is quick
+            plain = column.mask(column.str.lower().isin(NO_NUMBER)).str.replace(",", ".")
+            return as_numbers(plain.astype("float64[pyarrow]"), decimal)
     codes, distinct = column.fillna("").factorize()
     cells = distinct.tolist()
     decimal = decimal or decimal_mark(cells)
