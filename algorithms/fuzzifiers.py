@@ -36,17 +36,20 @@ class Fuzzifier:
 FuzzifierLike = str | Fuzzifier | Callable[[float], float]
 Exponent = Annotated[float, number("a number above 1", lambda v: v > 1)]
 
-FEATURES_AT_TWO = 4  # up to here, m = 2 keeps clusters apart
+FEATURES_AT_TWO = 4  # up to here, m = 2 keeps centres apart
 
 
 @checked
 def auto(m: Exponent | None = None) -> Fuzzifier:
     """g(u) = uᵐ, with an m that falls as the features grow in number, so that centres stay apart.
 
+    In p features, centres that share a round cloud of points merge once m is above 1 + 2/(p − 2) (Yu, Cheng
+    and Huang, 2004). Clusters that overlap form such a cloud, so this is the largest m that is safe.
+
     Parameters
     ----------
     m : float or None
-        Above 1. None takes 2 up to four features, and 1 + 4/n_features beyond.
+        Above 1. None takes 2 up to four features, and 1 + 2/(n_features − 2) beyond.
 
     Returns
     -------
@@ -54,7 +57,7 @@ def auto(m: Exponent | None = None) -> Fuzzifier:
 
     Examples
     --------
-    >>> as_fuzzifier(auto(), n_features=8).parameters
+    >>> as_fuzzifier(auto(), n_features=6).parameters
     array([[1.5]])
     """
     return replace(power(), follows_dimension=True) if m is None else power(m)
@@ -140,7 +143,7 @@ def as_fuzzifier(fuzzifier: FuzzifierLike, n_features: float | None = None) -> F
     """
     if isinstance(fuzzifier, Fuzzifier):
         if fuzzifier.follows_dimension and n_features is not None:
-            return power(1 + min(1, FEATURES_AT_TWO / n_features))
+            return power(1 + 2 / (max(n_features, FEATURES_AT_TWO) - 2))
         return fuzzifier
     if callable(fuzzifier):
         return _tabulate(fuzzifier)

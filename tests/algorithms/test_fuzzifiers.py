@@ -78,3 +78,12 @@ def test_a_point_on_centres_is_shared_among_them_alone(fuzzifier):
 def test_a_bad_fuzzifier_is_refused_with_the_cause(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("n_features", [5, 6, 7, 8, 17, 64, 129, 130, 131, 3000])
+def test_the_default_power_is_exact_with_and_without_logarithms(n_features):
+    distances = DISTANCES ** (3 / n_features)
+    u, weights = as_fuzzifier("auto", n_features).weigh(distances)
+    closeness = distances ** (1 - n_features / 2)
+    np.testing.assert_allclose(u, closeness / closeness.sum(axis=0), rtol=1e-10)
+    np.testing.assert_allclose(weights, u ** (n_features / (n_features - 2)), rtol=1e-10)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+from sklearn.metrics import adjusted_rand_score
 
 from algorithms import context_clustering, fuzzifiers, fuzzy_cmeans, kmeans, noise_clustering
 from tests.algorithms.planted import (
@@ -92,6 +94,33 @@ def test_a_plain_function_serves_as_fuzzifier():
     np.testing.assert_allclose(
         fit.centers, noise_clustering(with_outliers(1e9), 3, init=MEANS).centers, atol=1e-5
     )
+
+
+def overlapping(n, n_features, k, spread, seed):
+    rng, labels = np.random.default_rng(seed), np.arange(n) % k
+    return spread * rng.normal(size=(k, n_features))[labels] + rng.normal(size=(n, n_features)), labels
+
+
+@pytest.mark.parametrize("method", [fuzzy_cmeans, noise_clustering, context_clustering])
+@pytest.mark.parametrize(("n_features", "k", "spread"), [(6, 20, 1.2), (8, 30, 1), (16, 10, 0.6)])
+def test_overlapping_clusters_keep_their_centres_apart_by_default(method, n_features, k, spread):
+    X, labels = overlapping(600, n_features, k, spread, 0)
+    fit = method(X, k, rng=0)
+    assert pdist(fit.centers).min() > 0.2
+    hard = adjusted_rand_score(labels, kmeans(X, k, rng=0).labels)
+    assert adjusted_rand_score(labels, fit.labels) > 0.75 * hard
+
+
+def test_momentum_reaches_the_optimum_of_the_plain_steps_in_half_as_many():
+    n_steps = n_plain = 0
+    for seed in range(4):
+        X, _ = overlapping(200, 2, 3, 1, seed)
+        optimum, centers = fuzzy_cmeans(X, 3, init=X[:3]).centers, X[:3]
+        while np.abs(centers - optimum).max() > 1e-6:
+            centers, n_plain = fuzzy_cmeans(X, 3, init=centers, max_iter=1).centers, n_plain + 1
+            assert n_plain < 2000
+        n_steps += fuzzy_cmeans(X, 3, init=X[:3], tol=1e-6).n_iter
+    assert 2 * n_steps < n_plain
 
 
 def test_the_best_start_wins():
