@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from algorithms.core.seeding import Init, starts
 from algorithms.core.sharing import shared
 from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Problem, Refit, as_fit, reweigh, settle
+from algorithms.gaussian.starts import round_partitions, whitened_partitions
 from algorithms.shapes.moments import squared_projections
 from algorithms.shapes.subsets import choose_subsets, indicators
 
@@ -89,9 +89,14 @@ def fit_shape(
     n_seeds, bounded = n_init - n_subsets, delta is not None
     seeds = starts(X, n_clusters, init, max(n_seeds, 1), generator, bounded=bounded)[:n_seeds]
     subsets = _subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
+    partitions = _whitened_starts(X, seeds[0], n_subsets, generator) if n_subsets and shape.solid else ()
 
     def first() -> Iterator[Floats]:
-        return chain(map(weights_around, seeds), (indicators(members, len(X)) for members in subsets))
+        yield from map(weights_around, seeds)
+        for members in subsets:
+            yield indicators(members, len(X))
+        for labels in partitions:
+            yield np.equal(labels, np.arange(n_clusters)[:, None]).astype(np.float64)
 
     def best_descent(noise: float | str | None, tol: float) -> Descent:
         if not shape.solid or len(seeds) == 1:
@@ -138,6 +143,12 @@ def _subset_starts(shape: Shape, X: Floats, n_clusters: int, count: int, rng: Rn
 
     kind = shape.degree, shape.codimension, shape.minimal, shape.effort, shape.flat, shape.settings
     return shared(X, ("subsets", kind, n_clusters, count, seed), choose)
+
+
+def _whitened_starts(X: Floats, centers: Floats, count: int, rng: Rng) -> Labels:
+    """Partitions that part long clusters side by side, which subsets miss in many features."""
+    without_outliers = round_partitions(X, centers[None].copy())[0]
+    return whitened_partitions(X, without_outliers, len(centers), "robust", count, np.random.default_rng(rng))
 
 
 def _leading_coordinates(centred: Floats, count: int) -> Floats:

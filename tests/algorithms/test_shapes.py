@@ -137,6 +137,13 @@ def test_a_shape_far_from_the_others_is_found_beside_a_noise_cluster(method):
     assert misassigned(method(X, len(truth.centers), delta="auto", rng=0), truth.labels) < 0.05
 
 
+@pytest.mark.parametrize(("n_points", "n_features", "elongation"), [(300, 8, 8), (300, 8, 20), (600, 16, 10)])
+def test_long_parallel_clusters_are_parted_in_many_features(n_points, n_features, elongation):
+    for seed in range(3):
+        truth = elongated(n_points=n_points, n_features=n_features, elongation=elongation, rng=seed)
+        assert misassigned(gustafson_kessel(truth.X, 3, rng=seed), truth.labels) < 0.02
+
+
 @pytest.mark.parametrize("method", [gustafson_kessel, adaptive_volumes])
 def test_a_tight_majority_does_not_make_the_wider_clusters_noise(method):
     X, labels = planted((180, 60, 60), (0.02, 1, 1))
