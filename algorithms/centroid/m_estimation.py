@@ -124,5 +124,5 @@ def _move_centers(blocks: Floats, labels: Labels, weights: Floats, centers: Floa
                 gained += share
             mass[i] += gained
             total += gained
-            add_offsets(block, centers[i], shares, offsets[i])
+            add_offsets(block, 0, width, centers[i], shares, offsets[i])
     return math.sqrt(shift_centers(centers, offsets, mass) / total)

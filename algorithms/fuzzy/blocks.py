@@ -1,22 +1,19 @@
 """Fuzzy c-means' step, fused over blocks of points that stay in the cache: nothing of size n is written.
 
 Distances as ‖x‖² − 2xᵀv + ‖v‖², and means as Σ weight·x, take half the arithmetic of differences x − v. Both
-cancel digits where x is much nearer to v than to the origin, so a centre with such a point in a block is
-"near" there, and takes differences.
+cancel digits where x is much nearer to v than to the origin. So in each block a centre has a "near span", the
+columns from the first such point to the last, and takes differences there.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to, fill_block
-from algorithms.core.fit import Floats
+from algorithms.core.fit import Floats, Labels
 from algorithms.core.lanes import TILE, full, load, prefetch, store, total
 from algorithms.core.memberships import TINY, fill_memberships
-
-Flags = NDArray[np.bool_]
 
 LARGEST_BLOCK = 496  # not a power of two, whose rows would compete for the same lines of the cache
 FEW_FEATURES = 4  # up to here, products are no quicker than differences
@@ -82,7 +79,7 @@ def move_centers(
     n_clusters, width = len(centers), blocks.shape[2]
     distances, u, weights = scratch(n_clusters, width, noise)
     offsets, cost, noise_cost = np.zeros(centers.shape), 0.0, 0.0
-    near, gained = np.zeros(n_clusters, np.bool_), np.empty(len(u))
+    near, gained = np.zeros((n_clusters, 2), np.int64), np.empty(len(u))
     for i in range(n_clusters):
         mass[i] = 0.0
     for b in range(len(blocks)):
@@ -91,12 +88,11 @@ def move_centers(
         fill_memberships(distances, kind, parameters, u, weights)
         cost += _apply_context(block, distances, n_clusters, weights, gained)
         noise_cost += noise * gained[-1]
-        if any_far:
-            _add_products(block, centers, near, weights, gained, offsets)
         for i in range(n_clusters):
             mass[i] += gained[i]
-            if near[i]:
-                add_offsets(block, centers[i], weights[i], offsets[i])
+            add_offsets(block, near[i, 0], near[i, 1], centers[i], weights[i], offsets[i])
+        if any_far:
+            _add_products(block, centers, near, weights, offsets)
         for j in range(min(width, len(memberships) - b * width)):
             for i in range(len(u)):
                 memberships[b * width + j, i] = u[i, j]
@@ -136,34 +132,59 @@ def shift_centers(centers: Floats, offsets: Floats, mass: Floats) -> float:
 
 
 @compiled
-def _measure(block: Floats, centers: Floats, near: Flags, distances: Floats) -> bool:
-    """Write the squared distances, flag the near centres, and say whether any other is left.
+def _measure(block: Floats, centers: Floats, near: Labels, distances: Floats) -> bool:
+    """Write the squared distances and each centre's near span, and say whether any point is outside one.
 
-    If all were near in the block before, as in data far from the origin, products are not even tried.
+    If none was in the block before, as in data far from the origin, products are not even tried.
     """
-    n_clusters, n_features = centers.shape
+    (n_clusters, n_features), width = centers.shape, block.shape[1]
     if n_features <= FEW_FEATURES:
         for i in range(n_clusters):
-            near[i] = True
-            distances_to(block, centers[i], distances[i])
+            near[i, 1] = width
+            _subtract(block, 0, width, centers, i, distances)
         return False
     norms, expanded, any_far = np.zeros(n_clusters), False, False
     for i in range(n_clusters):
-        expanded |= not near[i]
+        expanded |= near[i, 1] - near[i, 0] < width
         for f in range(n_features):
             norms[i] += centers[i, f] ** 2
     if expanded:
         _expand(block, centers, norms, distances)
     for i in range(n_clusters):
         if not expanded:
-            distances_to(block, centers[i], distances[i])
-        limit, count = NEAR * norms[i], 0
-        for j in range(block.shape[1]):
-            count += distances[i, j] <= limit
-        near[i], any_far = count > 0, any_far or count == 0
-        if expanded and near[i]:
-            distances_to(block, centers[i], distances[i])
+            _subtract(block, 0, width, centers, i, distances)
+        begin, end = near[i, 0], near[i, 1] = _span_within(distances, i, NEAR * norms[i])
+        any_far |= end - begin < width
+        if expanded:
+            _subtract(block, begin, end, centers, i, distances)
     return any_far
+
+
+@compiled(inline="always")
+def _span_within(distances: Floats, i: int, limit: float) -> tuple[int, int]:
+    """The whole tiles that hold row i's values up to ``limit``. A span over half the row takes all of it."""
+    width, count = distances.shape[1], 0
+    for j in range(width):
+        count += distances[i, j] <= limit
+    if count == 0:
+        return 0, 0
+    first, last = 0, width - 1
+    while not distances[i, first] <= limit:
+        first += 1
+    while not distances[i, last] <= limit:
+        last -= 1
+    return (0, width) if 2 * (last - first) > width else (first // TILE * TILE, (last // TILE + 1) * TILE)
+
+
+@compiled
+def _subtract(block: Floats, begin: int, end: int, centers: Floats, i: int, distances: Floats) -> None:
+    """Write ‖x − v‖² for centre i and the columns from ``begin`` to ``end``."""
+    for j in range(begin, end, TILE):
+        squares = full(TILE, 0.0)
+        for f in range(centers.shape[1]):
+            offset = load(block, (f, j), TILE) - centers[np.uint64(i), f]
+            squares += offset * offset
+        store(distances, (i, j), squares)
 
 
 @compiled
@@ -184,11 +205,15 @@ def _expand(block: Floats, centers: Floats, norms: Floats, distances: Floats) ->
 
 
 @compiled
-def _add_products(
-    block: Floats, centers: Floats, near: Flags, weights: Floats, mass: Floats, offsets: Floats
-) -> None:
-    """Add Σ weight·x − mass·v for the centres that are not near, two centres and four features at a time."""
+def _add_products(block: Floats, centers: Floats, near: Labels, weights: Floats, offsets: Floats) -> None:
+    """Add Σ weight·x − Σ weight·v outside the near spans, whose weights are set to 0.
+
+    The sums run over two centres and four features at a time.
+    """
     (n_clusters, n_features), (n_rows, width) = centers.shape, block.shape
+    for i in range(n_clusters):
+        for j in range(near[i, 0], near[i, 1], TILE):
+            store(weights, (i, j), full(TILE, 0.0))
     sums, ahead = np.empty((n_clusters + 1, n_features + 3)), 0
     for f in range(0, n_features, 4):
         last = min(f + 3, n_features)
@@ -206,15 +231,22 @@ def _add_products(
             for k, (own, others) in enumerate(((a, p), (b, q), (c, r), (d, s))):
                 sums[i, f + k], sums[i + 1, f + k] = total(own), total(others)
     for i in range(n_clusters):
-        for f in range(0 if near[i] else n_features):
-            offsets[i, f] += sums[i, f] - mass[i] * centers[i, f]
+        mass = 0.0
+        for j in range(width):
+            mass += weights[i, j]
+        for f in range(n_features):
+            offsets[i, f] += sums[i, f] - mass * centers[i, f]
 
 
 @compiled
-def add_offsets(block: Floats, center: Floats, weights: Floats, offsets: Floats) -> None:
-    """Add Σ weight·(x − centre), which stays small wherever the data lie."""
+def add_offsets(
+    block: Floats, begin: int, end: int, center: Floats, weights: Floats, offsets: Floats
+) -> None:
+    """Add Σ weight·(x − centre) over these columns, which stays small wherever the data lie."""
+    if begin == end:
+        return
     for f in range(len(center)):
         moment = full(TILE, 0.0)
-        for j in range(0, block.shape[1], TILE):
+        for j in range(begin, end, TILE):
             moment += load(weights, (j,), TILE) * (load(block, (f, j), TILE) - center[f])
         offsets[f] += total(moment)

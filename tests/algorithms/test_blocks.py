@@ -49,3 +49,11 @@ def test_a_few_rows_times_a_gram_matrix_of_any_size(n, n_rows):
     features, rows = rng.random((n, 5)), rng.random((n_rows, n))
     K = features @ features.T
     np.testing.assert_allclose(Matrix(K).times(rows), rows @ K, rtol=1e-14)
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_wide_centres_that_lie_on_points_fit_them_exactly(copies):
+    points = np.random.default_rng(0).normal(size=(30, 50))
+    fit = fuzzy_cmeans(np.repeat(points, copies, axis=0), 30, init=points)
+    np.testing.assert_array_equal(fit.centers, points)
+    assert (fit.objective, fit.converged) == (0, True)

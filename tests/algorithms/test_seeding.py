@@ -87,3 +87,10 @@ def test_starts_are_distinct_points_when_nearly_all_coincide(init):
 def test_more_starts_extend_fewer(init):
     X = clusters(GRID[:3], 50, np.random.default_rng(0))
     np.testing.assert_array_equal(starts(X, 3, init, 10, 0)[:4], starts(X, 3, init, 4, 0))
+
+
+def test_distances_that_are_looked_up_give_the_starts_of_those_that_are_measured(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(90, 300))
+    looked_up = starts(X, 20, "kmeans++", 10, 0)
+    monkeypatch.setattr("algorithms.core.plusplus.LARGEST_TABLE", 0)
+    np.testing.assert_array_equal(starts(X, 20, "kmeans++", 10, 0), looked_up)
