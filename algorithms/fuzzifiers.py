@@ -16,7 +16,7 @@ from algorithms.core.memberships import EXPONENTIAL, POLYNOMIAL, POWER, TABULATE
 
 @dataclass(frozen=True, eq=False)
 class Fuzzifier:
-    """A fuzzifier in the form that compiled code takes.
+    """A fuzzifier in the form that compiled code takes: its one parameter in a vector, or else a table.
 
     One that ``follows_dimension`` is replaced by `as_fuzzifier` once the number of features is known.
     """
@@ -58,7 +58,7 @@ def auto(m: Exponent | None = None) -> Fuzzifier:
     Examples
     --------
     >>> as_fuzzifier(auto(), n_features=6).parameters
-    array([[1.5]])
+    array([1.5])
     """
     return replace(power(), follows_dimension=True) if m is None else power(m)
 
@@ -81,7 +81,7 @@ def power(m: Exponent = 2.0) -> Fuzzifier:
     >>> power(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships
     array([0.8, 0.2])
     """
-    return Fuzzifier(POWER, np.array([[m]], dtype=np.float64))
+    return Fuzzifier(POWER, np.array([m], dtype=np.float64))
 
 
 @checked
@@ -102,7 +102,7 @@ def polynomial(alpha: Annotated[float, number("from 0 to 1", lambda v: 0 <= v <=
     >>> polynomial(0.5).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships
     array([1., 0.])
     """
-    return power(2) if alpha == 1 else Fuzzifier(POLYNOMIAL, np.array([[alpha]], dtype=np.float64))
+    return power(2) if alpha == 1 else Fuzzifier(POLYNOMIAL, np.array([alpha], dtype=np.float64))
 
 
 @checked
@@ -125,7 +125,7 @@ def exponential(
     >>> exponential(2).weigh(np.array([[1.0], [4.0]]))[0].ravel().round(2)  # memberships
     array([0.85, 0.15])
     """
-    return Fuzzifier(EXPONENTIAL, np.array([[rate]], dtype=np.float64))
+    return Fuzzifier(EXPONENTIAL, np.array([rate], dtype=np.float64))
 
 
 BUILT_IN: dict[str, Callable[..., Fuzzifier]] = {

@@ -20,11 +20,25 @@ POWER_BITS = 7  # exponents below 64 are taken by repeated squaring
 @compiled
 def fill_memberships(distances: Floats, kind: int, parameters: Floats, u: Floats, weights: Floats) -> None:
     """Write the memberships u and the weights g(u). ``kind`` and ``parameters`` are a Fuzzifier's."""
+    work = np.empty(distances.shape[1])
+    if parameters.ndim == 2:  # known when compiling, so the table's solver is compiled only where it is used
+        _closeness(distances, u, work)
+        _tabulated(u, weights, parameters)
+    elif kind == POWER and parameters[0] == 2:
+        _inverse_squares(distances, u, weights, work)
+    else:
+        _closeness(distances, u, work)
+        if kind == POWER:
+            _power(u, weights, parameters[0], work)
+        elif kind == POLYNOMIAL:
+            _polynomial(u, weights, parameters[0], work)
+        else:
+            _exponential(u, weights, parameters[0], work)
+
+
+@compiled(inline="always")
+def _closeness(distances: Floats, out: Floats, least: Floats) -> None:
     rows, n = distances.shape
-    least = np.empty(n)
-    if kind == POWER and parameters[0, 0] == 2:
-        _inverse_squares(distances, u, weights, least)
-        return
     for j in range(n):
         least[j] = np.inf
     for i in range(rows):
@@ -32,18 +46,10 @@ def fill_memberships(distances: Floats, kind: int, parameters: Floats, u: Floats
             least[j] = min(least[j], max(distances[i, j], TINY))
     for i in range(rows):
         for j in range(n):
-            u[i, j] = least[j] / max(distances[i, j], TINY)
-    if kind == POWER:
-        _power(u, weights, parameters[0, 0], least)
-    elif kind == POLYNOMIAL:
-        _polynomial(u, weights, parameters[0, 0], least)
-    elif kind == EXPONENTIAL:
-        _exponential(u, weights, parameters[0, 0], least)
-    else:
-        _tabulated(u, weights, parameters)
+            out[i, j] = least[j] / max(distances[i, j], TINY)
 
 
-@compiled
+@compiled(inline="always")
 def _inverse_squares(distances: Floats, u: Floats, weights: Floats, total: Floats) -> None:
     """The usual m = 2, where u ∝ 1/d cannot overflow and so needs no ratios."""
     rows, n = u.shape
@@ -61,7 +67,7 @@ def _inverse_squares(distances: Floats, u: Floats, weights: Floats, total: Float
             u[i, j], weights[i, j] = value, value * value
 
 
-@compiled
+@compiled(inline="always")
 def _power(u: Floats, weights: Floats, m: float, share: Floats) -> None:
     """u ∝ r^(1/(m−1)). Then uᵐ = u·r·max(u)^(m−1), which spares a second power of every entry."""
     rows, n = u.shape
@@ -104,7 +110,7 @@ def _reciprocal_sums(values: Floats, out: Floats) -> None:
         out[j] = 1 / out[j]
 
 
-@compiled
+@compiled(inline="always")
 def _polynomial(u: Floats, weights: Floats, alpha: float, share: Floats) -> None:
     rows, n = u.shape
     for i in range(rows):
@@ -118,7 +124,7 @@ def _polynomial(u: Floats, weights: Floats, alpha: float, share: Floats) -> None
             u[i, j], weights[i, j] = value, value * (alpha * value + (1 - alpha))
 
 
-@compiled
+@compiled(inline="always")
 def _exponential(u: Floats, weights: Floats, rate: float, share: Floats) -> None:
     rows, n = u.shape
     for i in range(rows):

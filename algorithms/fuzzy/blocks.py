@@ -141,7 +141,7 @@ def _measure(block: Floats, centers: Floats, near: Labels, distances: Floats) ->
     if n_features <= FEW_FEATURES:
         for i in range(n_clusters):
             near[i, 1] = width
-            _subtract(block, 0, width, centers, i, distances)
+            _subtract(block, centers, near, i, distances)
         return False
     norms, expanded, any_far = np.zeros(n_clusters), False, False
     for i in range(n_clusters):
@@ -152,11 +152,11 @@ def _measure(block: Floats, centers: Floats, near: Labels, distances: Floats) ->
         _expand(block, centers, norms, distances)
     for i in range(n_clusters):
         if not expanded:
-            _subtract(block, 0, width, centers, i, distances)
-        begin, end = near[i, 0], near[i, 1] = _span_within(distances, i, NEAR * norms[i])
-        any_far |= end - begin < width
+            _subtract(block, centers, near, i, distances)
+        near[i, 0], near[i, 1] = _span_within(distances, i, NEAR * norms[i])
+        any_far |= near[i, 1] - near[i, 0] < width
         if expanded:
-            _subtract(block, begin, end, centers, i, distances)
+            _subtract(block, centers, near, i, distances)
     return any_far
 
 
@@ -177,9 +177,9 @@ def _span_within(distances: Floats, i: int, limit: float) -> tuple[int, int]:
 
 
 @compiled
-def _subtract(block: Floats, begin: int, end: int, centers: Floats, i: int, distances: Floats) -> None:
-    """Write ‖x − v‖² for centre i and the columns from ``begin`` to ``end``."""
-    for j in range(begin, end, TILE):
+def _subtract(block: Floats, centers: Floats, near: Labels, i: int, distances: Floats) -> None:
+    """Write ‖x − v‖² in the near span of centre i."""
+    for j in range(near[i, 0], near[i, 1], TILE):
         squares = full(TILE, 0.0)
         for f in range(centers.shape[1]):
             offset = load(block, (f, j), TILE) - centers[np.uint64(i), f]
