@@ -28,6 +28,7 @@ class Loss:
 
     _rho: Curve
     _weights: Curve
+    _rejection_point: float | None = None  # searched for, unless known
 
     def rho(self, e: ArrayLike) -> Floats:
         return self._rho(np.asarray(e, dtype=np.float64))
@@ -40,6 +41,8 @@ class Loss:
 
     def rejection_point(self) -> float:
         """The e from which the weight is 0, to six digits; infinity if it is still above 0 at 500."""
+        if self._rejection_point is not None:
+            return self._rejection_point
         e = _RESIDUALS
         for _ in range(3):
             accepted = np.flatnonzero(self.weights(e))
@@ -128,7 +131,7 @@ def bisquare(c: Positive = 4.685) -> Loss:
         t -= 1
         return np.square(t, out=t)[()]
 
-    return Loss(rho, weights)
+    return Loss(rho, weights, c)
 
 
 @checked

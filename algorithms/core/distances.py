@@ -215,26 +215,6 @@ def nearest_centers(X: Floats, centers: Floats) -> tuple[Labels, Floats]:
 
 
 @compiled
-def weighted_means(columns: Floats, weights: Floats, centers: Floats) -> None:
-    """Write one mean for each row of ``weights``, (n_clusters, n). A row of zeros leaves its centre alone."""
-    n = weights.shape[1]
-    for i in range(len(weights)):
-        total = 0.0
-        for j in range(n):
-            total += weights[i, j]
-        if not total > 0:
-            continue
-        anchor = 0  # sums run from a point that has its share of the weight, so they stay small
-        while anchor < n - 1 and weights[i, anchor] * n < 0.5 * total:
-            anchor += 1
-        for f in range(len(columns)):
-            origin, offset = columns[f, anchor], 0.0
-            for j in range(n):
-                offset += weights[i, j] * (columns[f, j] - origin)
-            centers[i, f] = origin + offset / total
-
-
-@compiled
 def cluster_means(X: Floats, labels: Labels, centers: Floats) -> None:
     """Write each cluster's mean. Label -1 is skipped, and an empty cluster keeps its centre."""
     offsets = np.zeros(centers.shape)

@@ -12,7 +12,6 @@ from algorithms.core.distances import (
     squared_distances,
     transposed,
     two_nearest_centers,
-    weighted_means,
 )
 from algorithms.core.partition import cluster_sizes, keep_closest, reseed_empty
 from algorithms.core.selection import order_statistic
@@ -49,10 +48,9 @@ def test_means_far_from_the_origin_are_right_to_the_last_place():
     X, labels = rng.normal(size=(50_000, 2)) + 1e8, rng.integers(-1, 2, 50_000)
     X[0], labels[0] = 1e100, -1
     expected = [(X[labels == i] - 1e8).mean(axis=0) + 1e8 for i in (0, 1)] + [[7, 7]]  # the last is empty
-    by_labels, by_weights = np.full((2, 3, 2), 7.0)
-    cluster_means(X, labels, by_labels)
-    weighted_means(transposed(X), 0.3 * (labels == np.arange(3)[:, None]), by_weights)
-    np.testing.assert_allclose([by_labels, by_weights], [expected, expected], rtol=2e-16)
+    means = np.full((3, 2), 7.0)
+    cluster_means(X, labels, means)
+    np.testing.assert_allclose(means, expected, rtol=2e-16)
 
 
 @quick
