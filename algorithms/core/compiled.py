@@ -17,22 +17,18 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
-from llvmlite.binding import Linkage
 from numba.core.caching import NullCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+
+from algorithms.core import machine_code
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
-_OPTIONS = {
-    "fastmath": {"reassoc", "contract", "nsz"},
-    "error_model": "numpy",
-    "nogil": True,
-    "no_cfunc_wrapper": True,  # nothing takes a function's address, and the wrapper costs compile time
-}
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
 
 @overload
@@ -40,14 +36,10 @@ def compiled(function: Function, /) -> Function: ...
 @overload
 def compiled(**options: Any) -> Callable[[Function], Function]: ...
 def compiled(function: Any = None, /, **options: Any) -> Any:
-    """Compile on first call, like ``numba.njit``, whose options it takes.
-
-    A callee is optimised once by itself and again within each caller. So a function with a single compiled
-    caller compiles sooner with ``inline="always"``.
-    """
+    """Compile on first call, like ``numba.njit``, whose options it takes. A call releases the GIL."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(pipeline_class=_SelfContained, **_OPTIONS | options)(function)
+        dispatcher = machine_code.CompiledFunction(function, _OPTIONS | options)
         dispatcher._cache = _DiskCache(function)
         return cast(Function, dispatcher)
 
@@ -63,7 +55,8 @@ def cache_folder() -> Path:
 def _source_digest(module_name: str) -> str:
     """Digest of a module's text and constants, and of the modules whose compiled functions it imports."""
     module = sys.modules[module_name]
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes() + Path(__file__).read_bytes())
+    files = (module.__file__, machine_code.__file__, __file__)
+    digest = hashlib.sha256(b"".join(Path(str(file)).read_bytes() for file in files))
     for value in list(vars(module).values()):
         if isinstance(value, int | float):
             digest.update(repr(value).encode())
@@ -72,36 +65,6 @@ def _source_digest(module_name: str) -> str:
             if origin != module_name and not origin.startswith("numba."):
                 digest.update(_source_digest(origin).encode())
     return digest.hexdigest()
-
-
-class _SelfContained(Compiler):  # type: ignore[misc]
-    """Compiles a function that always calls its own copies of its callees.
-
-    Each caller holds a copy, optimised anew, whose sums may round differently. numba lets the copy that a
-    process met first serve all callers, so a first run would differ from later ones in its last bits.
-    """
-
-    def compile_extra(self, func: Callable[..., Any]) -> Any:
-        self.state.library = _Library(self.state.targetctx.codegen(), func.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(func)
-
-
-class _Library(JITCodeLibrary):  # type: ignore[misc]
-    """Machine code in which the callees are private. Callers still get them as shared, to merge repeats."""
-
-    def _optimize_final_module(self) -> None:
-        super()._optimize_final_module()
-        functions = self._final_module.functions
-        self._callees = [each.name for each in functions if each.linkage == Linkage.linkonce_odr]
-        for name in self._callees:
-            self._final_module.get_function(name).linkage = Linkage.internal
-
-    def _get_module_for_linking(self) -> Any:
-        module = super()._get_module_for_linking()
-        for name in self._callees:
-            module.get_function(name).linkage = Linkage.linkonce_odr
-        return module
 
 
 class _DiskCache(NullCache):  # type: ignore[misc]
@@ -116,7 +79,7 @@ class _DiskCache(NullCache):  # type: ignore[misc]
         return cache_folder() / f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
 
     def load_overload(self, sig: object, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)  # the rest of numba's start-up is needed only to compile
         try:
             payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
             return CompileResult._rebuild(target_context, *payload)
