@@ -6,6 +6,7 @@ depend on the data alone, and results come back in order. Compiled functions rel
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -31,10 +32,15 @@ _allowed: ContextVar[int | None] = ContextVar("threads", default=None)
 _limiting = threading.Lock()
 
 
-@cache
 def _blas() -> Any:
-    import scipy.linalg  # noqa: F401 (SciPy has a BLAS of its own, which must be loaded to be found)
+    """SciPy has a BLAS of its own. It is slow to load, but must be found unless it starts on one thread."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        import scipy.linalg  # noqa: F401
+    return _loaded_blas("scipy.linalg" in sys.modules)
 
+
+@cache
+def _loaded_blas(_with_scipys: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -46,9 +52,10 @@ def own_threads() -> Iterator[int]:
         return
     with ExitStack() as restore:
         with _limiting:  # or a second caller could later restore the first one's limit for good
-            counts = [library.num_threads for library in _blas().lib_controllers]
+            blas = _blas()
+            counts = [library.num_threads for library in blas.lib_controllers]
             if max(counts, default=1) > 1:
-                restore.enter_context(_blas().limit(limits=1))
+                restore.enter_context(blas.limit(limits=1))
         allowed = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(counts or [os.cpu_count() or 1])
         restore.callback(_allowed.reset, _allowed.set(allowed))
         yield allowed
