@@ -5,6 +5,8 @@ one matrix product. With P = KH and S = HᵀH, the objective is ‖K‖² − 2�
 its gradient is 4(HS − P).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,10 +23,11 @@ from algorithms.kernel_methods.small_matrices import (
 )
 
 Solution = tuple[Floats, float, int, bool]  # Hᵀ of the best start, its objective, iterations, converged
-# For each start: trial, accepted H, history, objective, step, streak and iterations. Then ‖K‖² and tol.
-State = tuple[Floats, Floats, Floats, Floats, Floats, Floats, Labels, float, float]
+# For each start: accepted H, history, objective, step, streak and iterations. Then ‖K‖² and tol.
+State = tuple[Floats, Floats, Floats, Floats, Floats, Labels, float, float]
+Small = tuple[Floats, bool]  # K, or else Fᵀ and True for K = FFᵀ; no rows if K is not small
 
-SMALL_FACTOR = 2**14  # entries: up to here, Python's calls take longer than a step
+SMALL_WORK = 2**18  # multiply-adds for one start's P: up to here, Python's calls would take much of the time
 FLOOR = 1e-100  # stands for 0: it keeps clear of denormals, and a column can grow back from it
 WARM_UP = (3, 3, 6, 8)  # multiplicative updates between searches for starts that have met
 MET = 0.1  # see are_distinct
@@ -37,7 +40,7 @@ ROUNDING = 1e-15  # of ‖K‖²: the noise in an objective
 def multiplicative(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
     """H ← H ∘ (½ + ½ KH / HHᵀH), of Ding, He and Simon (2005). A negative entry of KH counts as 0."""
     n_iter = np.zeros(len(H), np.int64)
-    live = _multiply(gram, H, n_iter, max_iter, tol)
+    live = _repeat(_multiply, gram, H, max_iter, (n_iter, tol))
     products, overlaps = _products(gram, H, np.arange(len(H))), H @ H.mT
     fitted = 2 * np.sum(H * products, axis=(1, 2)) - np.sum(overlaps**2, axis=(1, 2))
     return _best(H, gram.squared_norm - fitted, n_iter, live)
@@ -53,7 +56,7 @@ def accelerated(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
     """
     searching, n_iter = len(H) > 1, np.zeros(len(H), np.int64)
     for count in WARM_UP:
-        _multiply(gram, H, n_iter, min(count, max_iter - 1 - n_iter[0]), 0.0)
+        _repeat(_multiply, gram, H, min(count, max_iter - 1 - int(n_iter[0])), (n_iter, 0.0))
         H = H.compress(are_distinct(H, MET), axis=0)
     best = _descend(gram, H, int(n_iter[0]), max_iter, tol)
     for _ in range(H.shape[1] if searching else 0):  # a lone start keeps its columns
@@ -70,16 +73,29 @@ def accelerated(gram: Gram, H: Floats, max_iter: int, tol: float) -> Solution:
 def _descend(gram: Gram, H: Floats, done: int, max_iter: int, tol: float) -> Solution:
     trials, history = H.copy(), np.empty((len(H), 2, *H.shape[1:]))
     objectives, steps, streaks = np.full(len(H), np.inf), np.full(len(H), STEP), np.zeros(len(H))
-    live, n_iter = np.arange(len(H)), np.full(len(H), done)
-    state = trials, H, history, objectives, steps, streaks, n_iter, gram.squared_norm, tol
-    if isinstance(gram, Factor) and gram.features.size <= SMALL_FACTOR:
-        live = live[: _advance_on_factor(gram.features.T.copy(), live, state, max_iter - done)]
-    else:
-        for _ in range(max_iter - done):
-            live = live[: _advance(live, _products(gram, trials, live), state)]
-            if len(live) == 0:
-                break
-    return _best(H, objectives, n_iter, live)
+    n_iter = np.full(len(H), done)
+    state = H, history, objectives, steps, streaks, n_iter, gram.squared_norm, tol
+    return _best(H, objectives, n_iter, _repeat(_advance, gram, trials, max_iter - done, state))
+
+
+def _repeat(steps: Callable[..., int], gram: Gram, H: Floats, count: int, state: object) -> Labels:
+    """Take up to ``count`` steps from each start, in place. Returns the starts that have not converged.
+
+    ``steps`` moves the starts that go on to the front of ``live``, and counts them. It makes the products
+    P = KH itself if K is small, and is otherwise given them for one step at a time.
+    """
+    live, is_factor = np.arange(len(H)), isinstance(gram, Factor)
+    rows = gram.features.T if isinstance(gram, Factor) else gram.values
+    if H.shape[1] * rows.size <= SMALL_WORK:
+        return live[
+            : steps((np.ascontiguousarray(rows), is_factor), H, live, np.empty(H.shape), count, state)
+        ]
+    large = np.empty((0, 0)), is_factor
+    for _ in range(count):
+        live = live[: steps(large, H, live, _products(gram, H, live), 1, state)]
+        if len(live) == 0:
+            break
+    return live
 
 
 def _exchange_weakest(gram: Gram, H: Floats, objective: float) -> Floats | None:
@@ -143,19 +159,30 @@ def _drop_met(overlaps: Floats, share: float, kept: NDArray[np.bool_]) -> None:
             kept[late] &= gap > share * weakest
 
 
-def _multiply(gram: Gram, H: Floats, n_iter: Labels, count: int, tol: float) -> Labels:
-    """Update in place, up to ``count`` times. Returns the starts that have not converged."""
-    live = np.arange(len(H))
+@compiled
+def _fill_products(small: Small, H: Floats, live: Labels, P: Floats) -> None:
+    rows, is_factor = small
+    projected = np.empty((H.shape[1], len(rows)))
+    for slot in range(len(live) if len(rows) else 0):
+        fill_inner_products(H[live[slot]], rows, projected if is_factor else P[slot], 0, len(rows))
+        if is_factor:
+            multiply_into(projected, rows, P[slot])
+
+
+@compiled
+def _multiply(
+    small: Small, H: Floats, live: Labels, P: Floats, count: int, state: tuple[Labels, float]
+) -> int:
     for _ in range(count):
-        live = live[: _multiply_once(live, _products(gram, H, live), H, n_iter, tol)]
+        _fill_products(small, H, live, P)
+        live = live[: _multiply_once(live, P, H, *state)]
         if len(live) == 0:
             break
-    return live
+    return len(live)
 
 
 @compiled
 def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol: float) -> int:
-    """Update each live start. Those that go on move to the front of ``live``, and are counted."""
     _, k, n = P.shape
     S, fitted, n_live = np.empty((k, k)), np.empty((k, n)), 0
     for slot in range(len(live)):
@@ -177,24 +204,19 @@ def _multiply_once(live: Labels, P: Floats, factors: Floats, n_iter: Labels, tol
 
 
 @compiled
-def _advance_on_factor(rows: Floats, live: Labels, state: State, count: int) -> int:
-    """Up to ``count`` steps with no return to Python, for K = rowsᵀ · rows."""
-    trials, n_live = state[0], len(live)
-    P, projected = np.empty(trials.shape), np.empty((trials.shape[1], len(rows)))
+def _advance(small: Small, trials: Floats, live: Labels, P: Floats, count: int, state: State) -> int:
     for _ in range(count):
-        for slot in range(n_live):
-            fill_inner_products(trials[live[slot]], rows, projected, 0, len(rows))
-            multiply_into(projected, rows, P[slot])
-        n_live = _advance(live[:n_live], P, state)
-        if n_live == 0:
+        _fill_products(small, trials, live, P)
+        live = live[: _advance_once(live, P, trials, state)]
+        if len(live) == 0:
             break
-    return n_live
+    return len(live)
 
 
 @compiled
-def _advance(live: Labels, P: Floats, state: State) -> int:
-    """Accept or refuse each live start's trial, and propose the next. Counts those that go on, as above."""
-    trials, accepted, history, objectives, steps, streaks, n_iter, squared_norm, tol = state
+def _advance_once(live: Labels, P: Floats, trials: Floats, state: State) -> int:
+    """Accept or refuse each live start's trial, and propose the next."""
+    accepted, history, objectives, steps, streaks, n_iter, squared_norm, tol = state
     _, k, n = P.shape
     S, work, n_live = np.empty((k, k)), np.empty((3, k, n)), 0
     noise, lowest = ROUNDING * squared_norm, np.inf
