@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from algorithms.core.fit import Fit, RegressionFit
 from sweep.driver import read_config, resolve
-from sweep.engine.config.functions import Function, global_generators_kept
+from sweep.engine.config.functions import Function
+from sweep.engine.config.generators import global_generators_kept
 from sweep.engine.config.importing import fresh_imports
 from sweep.engine.config.packing import UsersModules
 from sweep.engine.config.reading import Source

@@ -2,10 +2,8 @@
 
 import functools
 import inspect
-import random
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from inspect import Parameter
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sweep.engine.config.fingerprints import fingerprint_code
+from sweep.engine.config.generators import seed_global_generators
 from sweep.engine.config.importing import is_users_folder, load_object
 from sweep.engine.config.sources import ModuleSource
 from sweep.errors import SweepError
@@ -47,22 +46,10 @@ class Function:
 
     def seeded_call(self, seed: int, positional: tuple[Any, ...], arguments: Mapping[str, Any]) -> Any:
         if not self.built_in:  # a user's function may draw from a global generator
-            np.random.seed(seed % 2**32)
-            random.seed(seed)
+            seed_global_generators(seed)
         if "rng" in self.supplied:
             return self.call(*positional, rng=np.random.default_rng(seed), **arguments)
         return self.call(*positional, **arguments)
-
-
-@contextmanager
-def global_generators_kept() -> Iterator[None]:
-    """A seeded call changes the global generators, which in the driver's process are the user's."""
-    numpys, pythons = np.random.get_state(), random.getstate()
-    try:
-        yield
-    finally:
-        np.random.set_state(numpys)
-        random.setstate(pythons)
 
 
 def alterable(arguments: Mapping[str, Any]) -> list[str]:
