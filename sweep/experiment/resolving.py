@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from algorithms.core.checks import Share, rule_of
 from sweep.catalog import ROLES
-from sweep.engine.config.functions import global_generators_kept
+from sweep.engine.config.generators import global_generators_kept
 from sweep.engine.config.importing import fresh_imports
 from sweep.engine.config.packing import unpack
 from sweep.engine.config.reading import Config
@@ -30,6 +30,7 @@ from sweep.experiment.searches.keys import SEARCH
 from sweep.experiment.searching import expected_fits, searches_anything
 from sweep.experiment.trials import RobustnessTrials
 
+LARGEST_TOLERANCE = 1e-3
 _OWN_AXES = ("dataset", "contamination", "epsilon", "repeat")
 
 
@@ -122,6 +123,8 @@ def _bind_cube(binder: Binder, samples: Binding, label: str) -> Binding:
         else {"n_clusters"} & set(samples.axes)
     )
     binder.bind(binding, key, ignoring={"dataset", "contamination", *ignored})
+    if "epsilon" in binding.nodes[key].swept:
+        _refuse_tolerance(key, binder.function(key).parameters.get("epsilon"))
     # An axis of the data that a method reads too is never ignored.
     methods = [node for name, node in binding.nodes.items() if name not in samples.nodes]
     read = {dim for node in methods for dim in node.swept if dim in samples.axes}
@@ -137,6 +140,16 @@ def _bind_cube(binder: Binder, samples: Binding, label: str) -> Binding:
         if swept := binding.nodes[metric].swept:
             raise SweepError(f"{metric}.{swept[0]}: a metric's parameter takes one value.")
     return binding
+
+
+def _refuse_tolerance(key: str, epsilon: Parameter | None) -> None:
+    """A function that names ``epsilon`` is told the share of outliers. A tiny default is something else."""
+    if epsilon and isinstance(epsilon.default, float) and 0 < epsilon.default <= LARGEST_TOLERANCE:
+        raise SweepError(
+            f"{key} has epsilon={epsilon.default:g}, which looks like a tolerance, but grid.epsilon is the "
+            f"share of outliers. To keep it, write epsilon = {epsilon.default:g} under [{key}]. To be given "
+            "the share, remove the default."
+        )
 
 
 def _check_values(where: str, parameter: Parameter, values: list[Any]) -> None:

@@ -289,6 +289,17 @@ def test_a_regression_estimator_keeps_its_own_epsilon(run_here):
     assert cube.true_coef.values[0, 0, 0, 0].tolist() == [1, 1]
 
 
+def test_a_tolerance_called_epsilon_is_not_given_the_share_of_outliers(run_here):
+    def mine(X, n_clusters, *, epsilon=1e-6):
+        return np.full((n_clusters, X.shape[1]), epsilon)
+
+    with pytest.raises(SweepError, match=r"write epsilon = 1e-06 under \[algorithm.mine\]"):
+        run_here(config(mine))
+    cube = run_here(config(mine, {"algorithm": {"mine": {"epsilon": 1e-6}}}))["mine"]
+    assert (cube.centers == 1e-6).all()
+    assert cube.epsilon.values.tolist() == [0, 0.1]
+
+
 def test_unlabelled_data_are_measured_from_the_fit_to_the_clean_points(run_here):
     cube = (
         run_here(config(dataset="faithful"), "a.zarr")["kmeans"]
