@@ -5,6 +5,7 @@ import os
 import platform
 import signal
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -122,11 +123,11 @@ class _Run:
             cells.reshape(-1, repeats, cells.shape[1])[:, : self._repeats_tried] = False
         growing = [target for target, cells in zip(targets, wanted, strict=True) if cells.any()]
         self._repeats_tried, missing = repeats, np.hstack(wanted)
-        firsts = _first_of_each_cube(study, wanted)
+        firsts = _first_cells_by_family(study, wanted)
         del wanted
         n_calls = study.count_calls(np.arange(len(missing)), missing.sum(axis=1)) if study.calls else None
         backlog = Backlog(missing)
-        backlog.lead_with(firsts)  # so that workers compile different methods at first
+        backlog.lead_with(firsts)
         if backlog.left:
             self.workers()  # before anything is discarded
             checked = worth_checking(study, targets, growing)
@@ -142,8 +143,8 @@ class _Run:
                 self.progress.tracking(n_calls or backlog.left, study.noun) as advance,
                 closing(self.workers()(study, backlog)) as outcomes,
             ):
+                self.progress.prepare_ending()
                 for outcome in outcomes:
-                    self.progress.prepare_ending()
                     writer.add(outcome)
                     failures.note(outcome)
                     n_called += sum(study.count_calls(results.samples) for results in outcome.results)
@@ -170,13 +171,19 @@ class _Run:
             self.progress.tell(f"{n_again:,} of them are stored, and are fitted again only for new measures.")
 
 
-def _first_of_each_cube(study: Study, missing: list[Mask]) -> Ints:
-    firsts = []
-    for cells, first_column in zip(missing, study.first_columns, strict=False):
+def _first_cells_by_family(study: Study, missing: list[Mask]) -> list[Ints]:
+    """A cell of each cube, so that on a first run the workers compile different methods.
+
+    Functions from one package share compiled code. They get one batch, or several workers would compile it.
+    """
+    families = defaultdict(list)
+    for layout, cells, first_column in zip(study.layouts, missing, study.first_columns, strict=False):
         if cells.any():
+            function = study.functions[layout.root]
+            family = function.call.__module__.rpartition(".")[0] if function.built_in else layout.algorithm
             sample, setting = divmod(int(cells.argmax()), cells.shape[1])
-            firsts.append(sample * study.width + first_column + setting)
-    return np.array(firsts, np.int64)
+            families[family].append(sample * study.width + first_column + setting)
+    return [np.sort(cells) for cells in families.values()]
 
 
 def _is_precise(study: Study, targets: list[Target], goal: Precision, progress: Progress) -> bool:

@@ -1,6 +1,7 @@
 """The cells that are still to be computed, handed out in batches of about equal cost."""
 
 from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -20,14 +21,14 @@ class Backlog:
     def __init__(self, missing: Mask) -> None:
         self._missing = missing.ravel()  # by cell number; a byte each is all that grows with the grid
         self._next = 0
-        self._singles: deque[int] = deque()
+        self._leading: deque[Ints] = deque()  # batches that go before the rest
         self._recent: deque[tuple[int, float, int]] = deque(maxlen=8)  # cells, seconds and bytes
         self.left = int(np.count_nonzero(self._missing))
 
     def take(self, n_workers: int) -> Ints:
         """The next batch; empty when nothing is left."""
-        if self._singles:
-            cells = np.array([self._singles.popleft()])
+        if self._leading:
+            cells = self._leading.popleft()
         else:
             size, found = self._batch_size(n_workers), [np.empty(0, np.int64)]
             while size and self._next < len(self._missing):
@@ -53,18 +54,20 @@ class Backlog:
             self.left += len(cells)
             self._recent.clear()
 
-    def lead_with(self, cells: Ints) -> None:
-        """Hand these out next, one by one."""
-        self._missing[cells] = False
-        self._singles.extend(cells.tolist())
+    def lead_with(self, batches: Iterable[Ints]) -> None:
+        """Hand these out next."""
+        for cells in batches:
+            self._missing[cells] = False
+            self._leading.append(cells)
 
     def survey(self, count: int) -> None:
         """Hand out next, one by one, cells from all over the grid."""
-        self.lead_with(scattered(self._missing, count, seed=None))  # so that another run tries others
+        cells = scattered(self._missing, count, seed=None)  # so that another run tries others
+        self.lead_with(cells[:, None])
 
     @property
     def is_surveying(self) -> bool:
-        return bool(self._singles)
+        return bool(self._leading)
 
     def _batch_size(self, n_workers: int) -> int:
         if not self._recent:

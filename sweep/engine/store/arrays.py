@@ -11,15 +11,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
-from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.storage import MemoryStore, StorePath
 
 from sweep.engine.grid.layout import Layout
 from sweep.engine.grid.outputs import Columns, Variable
 from sweep.engine.grid.placement import Ints
-from sweep.engine.store.files import DOCUMENT, ZarrFiles
+from sweep.engine.store.files import DOCUMENT
 from sweep.engine.store.folders import Folder
 
 Document = dict[str, Any]
@@ -50,6 +47,10 @@ def array_document(
     variable: Variable, sizes: dict[str, int], chunks: tuple[int, ...], generation: int, coordinates: str = ""
 ) -> Document:
     """The metadata that zarr-python gives a new array. They reach the store when the cube is switched in."""
+    import zarr  # slow to import, so a run starts its workers first
+    from zarr.codecs import Crc32cCodec, ZstdCodec
+    from zarr.storage import MemoryStore
+
     attributes: Document = {"long_name": variable.long_name}
     if np.dtype(variable.dtype).kind == "f":
         attributes["_FillValue"] = _XARRAYS_NAN
@@ -75,6 +76,11 @@ def array_document(
 
 
 def open_array(folder: Folder, path: str, document: Document) -> Any:
+    import zarr
+    from zarr.storage import StorePath
+
+    from sweep.engine.store.zarr_store import ZarrFiles
+
     # With every chunk written, one that is missing though its cells are done is known to be lost.
     with zarr.config.set({"array.write_empty_chunks": True}):
         return zarr.Array.from_dict(StorePath(ZarrFiles(folder), path), document)

@@ -8,10 +8,8 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import PurePath
 from typing import Any
-
-import zarr
-from zarr.storage import MemoryStore
 
 from sweep.engine.grid.layout import from_record, to_record
 from sweep.engine.store.arrays import Document
@@ -103,6 +101,8 @@ class Store:
             }
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             advice = "" if must_exist else " It is left alone; choose another path for the store."
+            if must_exist and str(folder).endswith(".toml"):
+                advice = f" A config's store is by default runs/{PurePath(str(folder)).stem}.zarr."
             raise SweepError(
                 f"{folder} is not a robust-sweep store, or its {DOCUMENT} is damaged.{advice}"
             ) from None
@@ -137,6 +137,9 @@ def _group(attributes: Document, members: dict[str, Document]) -> Document:
 
 @cache
 def _empty_group() -> Document:
+    import zarr  # slow to import, so a run starts its workers first
+    from zarr.storage import MemoryStore
+
     files: dict[str, Any] = {}
     zarr.create_group(MemoryStore(files))
     with warnings.catch_warnings():

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.request import url2pathname
 
 from sweep.engine.config.credentials import without_credentials
 from sweep.errors import SweepError
@@ -160,6 +159,8 @@ def open_folder(location: Location) -> Folder:
     name = os.fspath(location)
     scheme, is_url, rest = name.partition("://")
     if is_url and scheme in ("file", "local"):
+        from urllib.request import url2pathname  # slow to import
+
         name = url2pathname(rest.removeprefix("localhost"))
     elif is_url:
         return _remote_folder(name)

@@ -14,9 +14,10 @@ from sweep.engine.grid.placement import Ints
 from sweep.engine.store.arrays import chunk_name
 from sweep.engine.store.contents import Store
 from sweep.engine.store.cubes import Cube
-from sweep.engine.store.files import DOCUMENT, DamagedChunk, ZarrFiles, is_intact
+from sweep.engine.store.files import DOCUMENT, DamagedChunk, is_intact
 from sweep.engine.store.folders import LocalFolder
 from sweep.engine.store.lazy import lazy_like
+from sweep.engine.store.zarr_store import ZarrFiles
 from sweep.errors import SweepError
 
 CHECKSUM_BYTES = 4  # of the CRC-32C that ends a chunk
