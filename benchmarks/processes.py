@@ -1,5 +1,6 @@
 """Timing whole processes."""
 
+import os
 import subprocess
 import sys
 import time
@@ -10,6 +11,9 @@ import psutil
 
 SWEEP = Path(sys.executable).with_name("sweep")
 ROOT = Path(__file__).parent.parent
+
+# pip has compiled the peers to bytecode. Without this, a checkout of ours might be compiled in every process.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def wall_seconds(*command: object, watch: Callable[[psutil.Process], None] | None = None, **options) -> float:
