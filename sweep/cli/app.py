@@ -35,7 +35,7 @@ Score = Annotated[
     Option(
         "--by",
         metavar="NAME",
-        help="The variable that ranks the methods. [default: the config's score, or by the data's truth]",
+        help="The variable that ranks the methods. [default: the config's score; else bias, ari or cohesion]",
     ),
 ]
 
@@ -124,7 +124,9 @@ def apply(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="CSV, TSV, Excel (.xlsx) or Parquet.")
     ] = None,
-    algorithm: Annotated[str | None, Option(metavar="NAME", help="[default: the first-placed]")] = None,
+    algorithm: Annotated[
+        str | None, Option(metavar="NAME", help="The method that labels. [default: the first-placed]")
+    ] = None,
     sel: Annotated[
         list[str] | None,
         Option(metavar="DIM=VALUE", help="Choose a dataset, a setting or n_clusters. Repeatable."),
@@ -163,7 +165,7 @@ def plot(
         str | None, Option("--y", "-y", metavar="VARIABLE", help="The variable on y, or several with commas.")
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="VARIABLE", help="The score that chooses settings and ranks.")
+        str | None, Option(metavar="NAME", help="The score that chooses settings and ranks.")
     ] = None,
     sel: Annotated[
         list[str] | None,
@@ -234,7 +236,7 @@ def list_built_ins(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fits run elsewhere; idle threads here only cost time
-    gc.set_threshold(5000)  # imports make many objects and no garbage
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows writes to a pipe in a code page without ε
             stream.reconfigure(encoding="utf-8", errors="replace")

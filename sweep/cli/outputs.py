@@ -2,6 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
+from sweep.cli.imports import skip_dask_arrays
 from sweep.engine.store.folders import Folder, LocalFolder, open_folder
 
 
@@ -18,6 +19,7 @@ def write_page(store: str, output: Path | None, by: str | None) -> None:
     from sweep.loading import load
     from sweep.report.page import write_report
 
+    skip_dask_arrays()
     path = output or beside(open_folder(store), ".html")
     write_report(load(store), path, by=by)
     print(path)
@@ -36,6 +38,7 @@ def write_table(
     from sweep.loading import load
     from sweep.report.exports import export
 
+    skip_dask_arrays()
     cubes = load(store)
     if table:
         ending = "-table.md"

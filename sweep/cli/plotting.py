@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sweep import plot
 from sweep.analysis.selection import parse_selection
+from sweep.cli.imports import skip_dask_arrays
 from sweep.cli.outputs import beside
 from sweep.engine.store.folders import open_folder
 from sweep.loading import load
@@ -19,6 +20,7 @@ def write_plot(
     y: str | None,
     by: str | None,
 ) -> None:
+    skip_dask_arrays()
     cubes = load(store)
     variables = None if y is None else [name.strip() for name in y.split(",")]
     kind = kind or plot.main_kind(cubes)

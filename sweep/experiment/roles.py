@@ -66,7 +66,7 @@ def find_function(
         if use not in catalog.names(role):
             advice = how_to_name(where, use)
             if role == "dataset" and "." in use:
-                advice = f'A data file needs a label, with a table: [dataset.LABEL] and path = "{use}".'
+                advice = f'A data file needs a name and a table: [dataset.NAME] with path = "{use}".'
             raise SweepError(
                 f"{where + '.use' if 'use' in table else role}: {use!r} is not a built-in {role}. "
                 f"{suggestion(use, catalog.names(role))}\n{advice}"

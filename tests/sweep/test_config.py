@@ -93,6 +93,13 @@ def test_bad_config_exits_2_with_key_and_cause_before_any_work(cli, here, old, n
     assert not (here / "runs").exists()
 
 
+def test_a_data_file_or_a_config_in_the_wrong_place_names_the_right_command(cli, here):
+    (here / "survey.csv").write_text("a,b\n1,2\n")
+    (here / "survey.toml").write_text("seed = 0\n")
+    assert "sweep init --data survey.csv" in cli("run", "survey.csv")[1]
+    assert "runs/survey.zarr" in cli("report", "survey.toml")[1]
+
+
 def test_resaved_config_gives_the_same_cubes_or_names_the_cause(run_here, here):
     (here / "clean.toml").write_text(GOOD)
     (here / "windows.toml").write_text(

@@ -13,12 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sweep.engine.config.values import MOST_VALUES
 from sweep.errors import SweepError, suggestion
+from sweep.shell import quoted
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Tables = dict[str, dict[str, Any]]
 Model = TypeVar("Model", bound=BaseModel)
 
 _PACKAGE = Path(__file__).parents[2]
+DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".npz")
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 
@@ -91,6 +93,10 @@ def read_config(source: Source, model: type[Document] = Document) -> Config:
     if isinstance(source, Mapping):
         return Config(validated(model, dict(source)), Path.cwd())
     path = _find(source)
+    if path.suffix.lower() in DATA_SUFFIXES:
+        raise SweepError(
+            f"{path} holds data, not a config. Write one for it: sweep init --data {quoted(path)}"
+        )
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
