@@ -165,6 +165,13 @@ def excess_distances(raw: Floats, variances: Floats, sizes: Floats) -> Floats:
     return excess
 
 
+@compiled
 def rounding_distances(ellipsoids: Ellipsoids, ridge: Floats) -> Floats:
     """What rounding, with the variances ``ridge``, adds on average to each cluster's squared distances."""
-    return np.asarray((ellipsoids.axes**2 @ ridge / ellipsoids.variances).sum(axis=1))
+    k, p = ellipsoids.variances.shape
+    added = np.zeros(k)
+    for i in range(k):
+        for a in range(p):
+            for f in range(p):
+                added[i] += ridge[f] * ellipsoids.axes[i, a, f] ** 2 / ellipsoids.variances[i, a]
+    return added
