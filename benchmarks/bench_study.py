@@ -4,8 +4,9 @@
 figures. The script (`benchmarks/peers/study_script.py`) is handed the same samples and starts, and only
 fits: ten starts each, and SymNMF by the multiplicative update, to a change in H of 1e-5 or 1,000
 iterations. Our fits also challenge their best start, and under the linear kernel our kernel k-means draws its
-own starts by k-means++. Ours is the faster of two runs. Memory is the peak proportional set size of the
-process tree, in a run of its own. Compile time is what an empty cache adds to a run.
+own starts by k-means++. Ours is the faster of two runs. `sweep.run` does the same without table and figures.
+Memory is the peak proportional set size of the process tree, in a run of its own. Compile time is what an
+empty cache adds to a run.
 """
 
 import itertools
@@ -70,6 +71,11 @@ def rows(config="kernel_robustness"):
         first = ours("first.zarr")
         warm = min(ours(store) for store in ("second.zarr", "third.zarr"))
         ours("watched.zarr", weigh)
+        program = f"import sys, sweep; sweep.run({config!r}, sys.argv[1])"
+        in_python = min(
+            wall_seconds(sys.executable, "-c", program, folder / store, env=environment)
+            for store in ("fourth.zarr", "fifth.zarr")
+        )
 
         cubes = sweep.load(folder / "second.zarr")
         (folder / "jobs").write_bytes(pickle.dumps(list(jobs(config, cubes["symnmf"]))))
@@ -78,6 +84,9 @@ def rows(config="kernel_robustness"):
         results = np.load(folder / "results.npy")
 
         yield Ratio(f"the study, {results[..., 0].size:,} fits", "NumPy + joblib", warm, theirs, 40)
+        fitting = sum(stored(cubes[name].seconds).sum() for name in ALGORITHMS)
+        note = f"the fits themselves take {fitting:.2f} s in all"
+        yield Ratio("the same through `sweep.run`", "NumPy + joblib", in_python, theirs, 40, note)
         yield Bound("peak memory of all processes", max(peaks) / 1e9, "GB", 1.5)
         yield Bound("compiling, on the first run ever", first - warm, "s", 30)
         for column, name in enumerate(ALGORITHMS):
