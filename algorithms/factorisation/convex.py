@@ -54,7 +54,7 @@ def convex_nmf(
         As in `kmeans`. Each start is a partition by the nearest starting centre. By default, under the
         linear kernel, a third of the starts go by direction instead.
     tol : float
-        A fit ends when a step lowers the objective by at most this share.
+        A fit ends when two steps in a row lower the objective by at most this share.
 
     Returns
     -------

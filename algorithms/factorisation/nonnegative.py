@@ -47,7 +47,7 @@ def nmf(
         As in `kmeans`. Each start is a partition by the nearest starting centre. By default a third of
         the starts go by direction instead.
     tol : float
-        A fit ends when a step lowers the objective by at most this share.
+        A fit ends when two steps in a row lower the objective by at most this share.
 
     Returns
     -------
@@ -87,7 +87,7 @@ def semi_nmf(
         As in `kmeans`. Each start is a partition by the nearest starting centre. By default a third of
         the starts go by direction instead.
     tol : float
-        A fit ends when a step lowers the objective by at most this share.
+        A fit ends when two steps in a row lower the objective by at most this share.
 
     Returns
     -------

@@ -64,7 +64,7 @@ def plsa(
     init, n_init, max_iter, rng
         As in `kmeans`. Each start is a partition by the nearest starting centre.
     tol : float
-        A fit ends when a step lowers the objective by at most this share.
+        A fit ends when two steps in a row lower the objective by at most this share.
 
     Returns
     -------
