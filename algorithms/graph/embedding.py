@@ -45,7 +45,10 @@ def _next_eigenvectors(
     n, entries = len(known), known.sum(axis=1)
     if n <= max(DENSE_NODES, 6 * count):
         deflated = matrix.toarray() - 3 * known @ known.T  # no eigenvalue was below −1
-        return np.asarray(eigh(deflated, subset_by_index=(n - count, n - 1), check_finite=False)[1])
+        if not matrix.diagonal().any():  # only the loops of tied rows make eigenvalues too close for this
+            deflated = deflated.astype(np.float32)
+        found = eigh(deflated.T, subset_by_index=(n - count, n - 1), overwrite_a=True, check_finite=False)
+        return np.asarray(found[1], np.float64)
 
     def known_part(vector: Floats) -> Floats:
         return np.asarray(entries * np.bincount(components, entries * vector)[components])

@@ -20,7 +20,7 @@ LONG, LARGE = 1000, 4000  # nodes. A thin graph has more slow waves as it grows,
 # Where clusters overlap, many partitions cut about as much, and chance decides which cuts least. The leading
 # eigenvectors' is the steadiest, so another must cut less than this share of what theirs does.
 CLEARLY_LESS = 0.8
-LARGE_PER_CLUSTER = 400  # a large graph is solved on groups of nodes, if each cluster keeps enough of them
+GROUPS_PER_CLUSTER = 80  # a large, thin graph is solved on groups of nodes, if it has at least so many
 
 
 def spectral_partition(
@@ -43,9 +43,10 @@ def spectral_partition(
     groups, coarse, n_sets = np.arange(n), graph, 1
     if needs_cut and n >= LONG and is_thin(graph, components):
         n_sets = 2 if n < LARGE else 3
-        if n >= max(LARGE, LARGE_PER_CLUSTER * n_clusters):
-            members, groups = _neighbourhoods(graph)
-            coarse, components = contracted(graph, groups), components[members]
+    if n_sets == 3:
+        members, grouping = _neighbourhoods(graph)
+        if len(members) >= GROUPS_PER_CLUSTER * n_clusters:
+            groups, coarse, components = grouping, contracted(graph, grouping), components[members]
     spare = min(n_sets * SPARE, (len(components) - n_clusters) // SPARE) if search and needs_cut else 0
     rows = embed(coarse, components, n_clusters, spare)
 
@@ -82,6 +83,6 @@ def _neighbourhoods(graph: csr_array) -> tuple[Labels, Labels]:
     edges across a gap are chosen by both ends.
     """
     ranks = np.random.default_rng(0).permutation(graph.shape[0])
-    mutual = np.where(graph.data > 0.5, ranks[graph.indices], len(ranks))
-    leaders = np.minimum(ranks, np.minimum.reduceat(mutual, graph.indptr[:-1]))
+    leaders, (sources, targets) = ranks.copy(), (graph > 0.5).nonzero()
+    np.minimum.at(leaders, sources, ranks[targets])
     return np.unique(leaders, return_index=True, return_inverse=True)[1:]

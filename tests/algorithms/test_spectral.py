@@ -172,3 +172,10 @@ def test_a_far_mass_of_a_tenth_takes_no_cluster_from_two_that_barely_touch(seed)
     X, classes = blobs([[0, 0], [5.5, 0], [0, 30]], 50, seed)
     fit = spectral_clustering(np.vstack([X, blobs([[300, 0]], 17)[0]]), 3, rng=0)
     assert ari(classes, fit.labels[:150]) > 0.9
+
+
+@pytest.mark.parametrize(("n_neighbors", "n_clusters"), [(3, 40), (10, 2), (150, 30)])
+def test_a_large_sample_along_a_line_fills_every_cluster(n_neighbors, n_clusters):
+    X = np.sort(np.random.default_rng(0).random(4100))[:, None]
+    labels = spectral_clustering(X, n_clusters, n_neighbors=n_neighbors, rng=0).labels
+    assert len(set(labels)) == n_clusters and np.count_nonzero(np.diff(labels)) < 2 * n_clusters
