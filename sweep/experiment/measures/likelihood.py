@@ -21,8 +21,8 @@ MOST_ROWS = 2000  # of more, an even draw is measured
 def label_likelihood(comparison: Comparison) -> float | None:
     """The `likelihood_of` a fit's labels on the dataset's own rows, less the `shapeless_likelihood`.
 
-    Each parameter costs 1 in the sum over the rows, as in Akaike's criterion. So above 0, the clusters'
-    ellipsoids explain the rows better than an estimate that assumes no shape.
+    Each parameter costs 1 in the sum over the rows, as in Akaike's criterion. So at 0, the clusters'
+    ellipsoids explain the rows as well as an estimate that assumes no shape.
     """
     basis = _basis(comparison.truth.clean)
     if basis is None or (comparison.dataset_labels[basis.rows] < 0).all():
