@@ -22,6 +22,7 @@ import skfuzzy
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.covariance import fast_mcd
 from sklearn.decomposition import NMF, PCA
+from sklearn.mixture import GaussianMixture
 from statsmodels.robust.robust_linear_model import RLM
 from studenttmixture import EMStudentMixture
 from threadpoolctl import threadpool_limits
@@ -123,6 +124,14 @@ FAMILIES = {
         {"studenttmixture": student_mixture},
         [(200, 2, 3), (2000, 50, 3), (2000, 4, 30), (50_000, 4, 3)],
         peer_runs=N_STARTS,
+    ),
+    "rimle": Family(  # without noise, it is a Gaussian mixture
+        {"scikit-learn": lambda X, k: GaussianMixture(k, n_init=N_STARTS).fit(X)},
+        [
+            *[(200, 2, 3), (200, 200, 3), (2000, 50, 3), (2000, 4, 30), (3000, 200, 5), (5000, 2, 100)],
+            *[(50_000, 4, 3), (1_000_000, 2, 3)],
+        ],
+        options={"max_noise": 0, "rng": 0},
     ),
     "mcd_clustering": Family(
         {"scikit-learn": lambda X, k: fast_mcd(X)}, [(200, 2, 1), (1000, 50, 1), (50_000, 4, 1)]
