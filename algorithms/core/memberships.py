@@ -36,7 +36,7 @@ def fill_memberships(distances: Floats, kind: int, parameters: Floats, u: Floats
             _exponential(u, weights, parameters[0], work)
 
 
-@compiled(inline="always")
+@compiled
 def _closeness(distances: Floats, out: Floats, least: Floats) -> None:
     rows, n = distances.shape
     for j in range(n):
@@ -49,7 +49,7 @@ def _closeness(distances: Floats, out: Floats, least: Floats) -> None:
             out[i, j] = least[j] / max(distances[i, j], TINY)
 
 
-@compiled(inline="always")
+@compiled
 def _inverse_squares(distances: Floats, u: Floats, weights: Floats, total: Floats) -> None:
     """The usual m = 2, where u ∝ 1/d cannot overflow and so needs no ratios."""
     rows, n = u.shape
@@ -67,7 +67,7 @@ def _inverse_squares(distances: Floats, u: Floats, weights: Floats, total: Float
             u[i, j], weights[i, j] = value, value * value
 
 
-@compiled(inline="always")
+@compiled
 def _power(u: Floats, weights: Floats, m: float, share: Floats) -> None:
     """u ∝ r^(1/(m−1)). Then uᵐ = u·r·max(u)^(m−1), which spares a second power of every entry."""
     rows, n = u.shape
@@ -110,7 +110,7 @@ def _reciprocal_sums(values: Floats, out: Floats) -> None:
         out[j] = 1 / out[j]
 
 
-@compiled(inline="always")
+@compiled
 def _polynomial(u: Floats, weights: Floats, alpha: float, share: Floats) -> None:
     rows, n = u.shape
     for i in range(rows):
@@ -124,7 +124,7 @@ def _polynomial(u: Floats, weights: Floats, alpha: float, share: Floats) -> None
             u[i, j], weights[i, j] = value, value * (alpha * value + (1 - alpha))
 
 
-@compiled(inline="always")
+@compiled
 def _exponential(u: Floats, weights: Floats, rate: float, share: Floats) -> None:
     rows, n = u.shape
     for i in range(rows):
