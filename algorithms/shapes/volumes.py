@@ -7,6 +7,7 @@ many features gains more than finding the clusters does.
 
 import math
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +33,7 @@ def adaptive_volumes(
     X: ArrayLike,
     n_clusters: Count,
     *,
-    exponent: Positive = 1.0,
+    exponent: Positive | Literal["auto"] = "auto",
     volume_ratio: Ratio = 1000.0,
     fuzzifier: FuzzifierLike = "auto",
     delta: Delta | None = None,
@@ -48,9 +49,10 @@ def adaptive_volumes(
     ----------
     X : (n_points, n_features) array
     n_clusters : int
-    exponent : float
+    exponent : float or "auto"
         The l of d = ‖x − v‖²/τˡ, where τ is a cluster's size. Near 0 this is fuzzy c-means. The larger it
-        is, the more the sizes matter.
+        is, the more the sizes matter. "auto" is 1 up to four features, and 2/(n_features − 2) beyond, where
+        τ is then about a volume. With a larger l there, one cluster gains by taking nearly all points.
     volume_ratio : float
         The most by which one cluster's volume, τ^(l·n_features/2), may exceed another's.
     fuzzifier : str, Fuzzifier or callable
@@ -81,6 +83,7 @@ def adaptive_volumes(
     array([0, 1])
     """
     X = as_points(X)
+    exponent = 2 / max(X.shape[1] - 2, 2) if exponent == "auto" else exponent
     size_ratio = math.exp(min(2 * math.log(volume_ratio) / (exponent * X.shape[1]), LOG_LARGEST_RATIO))
     shape = Shape(partial(_refit_on, float(exponent), size_ratio), codimension=X.shape[1], subset_share=0)
     return fit_shape(shape, X, n_clusters, fuzzifier, delta, init, n_init, max_iter, tol, rng)

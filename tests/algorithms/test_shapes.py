@@ -185,6 +185,14 @@ def test_an_empty_cluster_is_reseeded():
     assert bias(fit, centers) < 1
 
 
+@pytest.mark.parametrize("n_features", [8, 16, 50])
+def test_volumes_in_many_features_find_clusters_of_equal_and_of_unequal_size(n_features):
+    X, labels = planted((100,) * 4, separation=5, n_features=n_features)
+    assert misassigned(adaptive_volumes(X, 4, rng=0), labels) < 0.05
+    truth = unequal(n_features=n_features, rng=0)
+    assert misassigned(adaptive_volumes(truth.X, 3, rng=0), truth.labels) < 0.02
+
+
 def test_volumes_with_a_vanishing_exponent_are_fuzzy_cmeans():
     X, centers = blobs(0)
     fit = adaptive_volumes(X, 3, exponent=1e-9, init=centers)
