@@ -15,14 +15,14 @@ from algorithms.kernel_methods.gram import Expansion, Gram, expansion_of, gram_o
 from algorithms.kernel_methods.input_space import (
     Preimage,
     centers_of,
-    kernel_for,
     nearest_partitions,
     one_hot,
     weighted_means,
 )
 from algorithms.kernel_methods.nonnegative import nonnegative_coefficients
 from algorithms.kernel_methods.symmetric_solvers import accelerated, are_distinct, multiplicative
-from algorithms.kernels import KernelLike
+from algorithms.kernel_methods.widths import fit_at_best_width
+from algorithms.kernels import Kernel, KernelLike
 
 BACKGROUND = 0.2  # added to a start's one-hot H, since a multiplicative update never leaves 0
 # Partitions are one start if they disagree on fewer pairs than this many times the smallest cluster holds.
@@ -104,25 +104,28 @@ def symnmf(
     array([0, 1])
     """
     points, generator = as_points(X), np.random.default_rng(rng)
-    kernel = kernel_for(points, n_clusters, kernel, narrow=True)
     partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
-    gram = gram_of(points, kernel, rank, generator)
-    members = one_hot(partitions, n_clusters)
-    if solver == "accelerated":
-        kept = are_distinct(members, ALIKE)
-        kept[:2] = True  # the solver searches beyond its starts only if it has several
-        members = members[kept]
-    solve = accelerated if solver == "accelerated" else multiplicative
-    H, objective, n_iter, converged = solve(gram, scaled_start(gram, members), int(max_iter), float(tol))
 
-    columns = _Columns(expansion_of(points, kernel, gram, H), H @ H.T, H.max(), weighted_means(points, H))
-    memberships = columns.memberships(points, gram.times(H))
-    labels = memberships.argmax(axis=0)
-    if assignment == "hard":
-        memberships = one_hot(labels, n_clusters)
-        H = np.where(memberships.any(axis=1, keepdims=True), memberships, H)
-    centers = centers_of(points, H, kernel, preimage)
-    return Fit(centers, labels, memberships.T, objective, n_iter, converged, rule=columns.labels)
+    def fit_with(kernel: Kernel, further_starts: list[Labels]) -> Fit:
+        gram = gram_of(points, kernel, rank, generator)
+        members = one_hot(np.vstack([partitions, *further_starts]), n_clusters)
+        if solver == "accelerated":
+            kept = are_distinct(members, ALIKE)
+            kept[:2] = True  # the solver searches beyond its starts only if it has several
+            members = members[kept]
+        solve = accelerated if solver == "accelerated" else multiplicative
+        H, objective, n_iter, converged = solve(gram, scaled_start(gram, members), int(max_iter), float(tol))
+
+        columns = _Columns(expansion_of(points, kernel, gram, H), H @ H.T, H.max(), weighted_means(points, H))
+        memberships = columns.memberships(points, gram.times(H))
+        labels = memberships.argmax(axis=0)
+        if assignment == "hard":
+            memberships = one_hot(labels, n_clusters)
+            H = np.where(memberships.any(axis=1, keepdims=True), memberships, H)
+        centers = centers_of(points, H, kernel, preimage)
+        return Fit(centers, labels, memberships.T, objective, n_iter, converged, rule=columns.labels)
+
+    return fit_at_best_width(fit_with, points, n_clusters, kernel, init, n_init, narrow=True)
 
 
 def scaled_start(gram: Gram, members: Floats) -> Floats:

@@ -135,7 +135,7 @@ def test_nonnegative_coefficients_fit_as_well_as_scipys(n_vectors, n_features, o
     np.testing.assert_allclose(np.linalg.norm(X - W.T @ vectors, axis=1), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("method", [kernel_kmeans, kernel_fuzzy_cmeans])
+@pytest.mark.parametrize("method", CENTROID_METHODS)
 def test_the_default_sigma_narrows_to_part_moons(method):
     X, classes = make_moons(400, noise=0.05, random_state=0)
     fit = method(X, 2, rng=0)
