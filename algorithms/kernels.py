@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from algorithms.core.checks import Count, NonNegative, Positive, as_points, checked
 from algorithms.core.fit import Floats
+from algorithms.core.pairwise import products
 from algorithms.core.radius import cluster_radius
-from algorithms.kernel_methods.affinities import gaussian_gram, products, raise_to_power
+from algorithms.kernel_methods.affinities import gaussian_gram, raise_to_power
 from algorithms.kernel_methods.preimages import gaussian_preimages, numerical_preimage
 
 SIGMA_IN_RADII = 1.5

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import squared_distances
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.pairwise import is_wide, pairwise_distances
 from algorithms.core.sharing import shared
 
 RADII_BETWEEN_CLUSTERS = 3.0  # the least that a raised radius leaves
@@ -29,7 +30,8 @@ def cluster_radius(X: Floats, n_clusters: int) -> float:
 
     def measure() -> float:
         sample = X[probes(len(X), n_clusters)]
-        return radius_among(squared_distances(sample, sample), n_clusters, X.shape[1])
+        squared = pairwise_distances(sample) if is_wide(sample) else squared_distances(sample, sample)
+        return radius_among(squared, n_clusters, X.shape[1])
 
     return shared(X, ("cluster radius", n_clusters), measure)
 

@@ -17,6 +17,7 @@ from algorithms.core.checks import Rng, Rule, as_points
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import distances_to, nearest_centers, squared_distance, transposed
 from algorithms.core.fit import Floats, Labels
+from algorithms.core.pairwise import is_wide, pairwise_distances
 from algorithms.core.plusplus import plusplus
 from algorithms.core.selection import order_statistic
 from algorithms.core.sharing import shared
@@ -101,13 +102,30 @@ def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.rand
     if init == "kmeans++":
         return plusplus(X, n_clusters, n_init, generator)
     if init == "random":
-        return X[_greedy(X, n_clusters, generator.random((n_init, n_clusters, 1)), np.array([UNIFORM]))]
+        return X[
+            _greedy(*_measured(X), n_clusters, generator.random((n_init, n_clusters, 1)), np.array([UNIFORM]))
+        ]
     sample, n_steps = pool(X, n_clusters, generator), 2 * n_clusters - 1
     draws = generator.random((n_init, n_steps, 2 + int(2 * math.log(n_clusters))))
-    centers = sample[_greedy(sample, n_clusters, draws, CAPS)]
+    centers = sample[_greedy(*_measured(sample), n_clusters, draws, CAPS)]
     if len(sample) < len(X) and n_init > 1:  # the sample may have missed a few far points
         centers[1] = plusplus(X, n_clusters, 1, generator)[0]
     return centers
+
+
+def _measured(X: Floats) -> tuple[Floats, Floats]:
+    """The points and their columns, or for wide data their squared distances and no columns."""
+    return (pairwise_distances(X), np.empty((0, len(X)))) if is_wide(X) else (X, transposed(X))
+
+
+@compiled
+def _distances_from(X: Floats, columns: Floats, row: int, out: Floats) -> None:
+    """One point's squared distances, from either form that `_measured` gives."""
+    if len(columns):
+        distances_to(columns, X[row], out)
+    else:
+        for j in range(len(out)):
+            out[j] = X[row, j]
 
 
 @compiled
@@ -126,12 +144,12 @@ def _count_distinct(X: Floats, enough: int) -> int:
 
 
 @compiled
-def _greedy(X: Floats, n_clusters: int, draws: Floats, caps: Floats) -> Labels:
+def _greedy(X: Floats, columns: Floats, n_clusters: int, draws: Floats, caps: Floats) -> Labels:
     """The rows of each start, from uniform ``draws`` of shape (n_starts, n_steps, n_candidates).
 
     Steps beyond the first ``n_clusters`` challenge the centres in turn.
     """
-    columns, nearest, work = transposed(X), np.empty(len(X)), np.empty((3, len(X)))
+    nearest, work = np.empty(len(X)), np.empty((3, len(X)))
     chosen = np.full((len(draws), n_clusters), -1, np.int64)
     for start in range(len(draws)):
         rows, turn = chosen[start], start % len(caps)
@@ -151,11 +169,11 @@ def _most_central(X: Floats, columns: Floats, draws: Floats, distances: Floats) 
     chosen, least = 0, np.inf
     for draw in draws:
         row = int(draw * len(X))
-        distances_to(columns, X[row], distances)
+        _distances_from(X, columns, row, distances)
         median = order_statistic(distances, len(X) // 2)
         if median <= least:
             chosen, least = row, median
-    distances_to(columns, X[chosen], distances)
+    _distances_from(X, columns, chosen, distances)
     return chosen
 
 
@@ -170,13 +188,14 @@ def _cap(nearest: Floats, quantile: float, multiple: float) -> float:
 @compiled
 def _withdraw(X: Floats, columns: Floats, rows: Labels, i: int, nearest: Floats, own: Floats) -> None:
     """Make ``nearest`` what it would be without centre i."""
-    distances_to(columns, X[rows[i]], own)
+    _distances_from(X, columns, rows[i], own)
     for j in range(len(X)):
         if own[j] <= nearest[j] * (1 + 1e-9):  # the same distance may have been summed in another order
             nearest[j] = np.inf
             for other in range(len(rows)):
                 if other != i:
-                    nearest[j] = min(nearest[j], squared_distance(X, j, X, rows[other]))
+                    d = squared_distance(X, j, X, rows[other]) if len(columns) else X[j, rows[other]]
+                    nearest[j] = min(nearest[j], d)
 
 
 @compiled
@@ -192,7 +211,7 @@ def _choose(
     chosen, lowest = -1, np.inf
     for r in range(-1 if holder >= 0 else 0, len(draws)):
         candidate = holder if r < 0 else _first_above(cumulative, draws[r] * total)
-        distances_to(columns, X[candidate], trial)
+        _distances_from(X, columns, candidate, trial)
         potential = 0.0
         for j in range(len(X)):
             potential += min(trial[j], nearest[j], cap)

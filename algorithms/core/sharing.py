@@ -4,7 +4,7 @@ Outside a ``sharing`` block nothing is kept. Shared values must never be written
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
@@ -38,10 +38,15 @@ def sharing(memo: Memo) -> Iterator[None]:
         _active.reset(token)
 
 
+def sharing_within_call(X: Floats) -> AbstractContextManager[None]:
+    """Share work on X among the steps of one fit, unless several fits already do."""
+    return sharing(Memo(X)) if _active.get() is None else nullcontext()
+
+
 def shared(X: Floats, key: Hashable, compute: Callable[[], Value]) -> Value:
     """``compute()``, or its earlier result for the same points and key."""
     memo = _active.get()
-    if memo is None or not np.array_equal(X, memo.points):
+    if memo is None or not (X is memo.points or np.array_equal(X, memo.points)):
         return compute()
     values = memo.values
     if key in values:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg import eigh, qr
 
 from algorithms.core.fit import Floats
+from algorithms.core.pairwise import products
 from algorithms.core.threads import matmul, over_rows
 from algorithms.factorisation.blocks import multiply_block
-from algorithms.kernel_methods.affinities import products
 from algorithms.kernel_methods.small_matrices import inner_products
 
 CHUNK = 64  # rows of X that stay in the cache

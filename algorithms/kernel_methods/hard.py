@@ -5,6 +5,7 @@ centroid is Kⱼⱼ − 2Sᵢⱼ/nᵢ + Σₗ Sᵢₗ/nᵢ². A point that moves
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -16,9 +17,11 @@ from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked, 
 from algorithms.core.compiled import compiled
 from algorithms.core.distances import cluster_means, nearest_centers
 from algorithms.core.fit import Fit, Floats, Labels
+from algorithms.core.pairwise import is_wide
 from algorithms.core.partition import reseed_empty
 from algorithms.core.search import relocate
 from algorithms.core.seeding import Init, starts
+from algorithms.core.sharing import sharing_within_call
 from algorithms.core.threads import in_parallel
 from algorithms.kernel_methods.gram import Centroids, Expansion, Factor, Matrix, gram_of, peak_bytes
 from algorithms.kernel_methods.input_space import (
@@ -97,7 +100,6 @@ def kernel_kmeans(
     points, generator = as_points(X), np.random.default_rng(rng)
     if isinstance(as_kernel(kernel), Linear):
         return kmeans(points, n_clusters, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
-    partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
 
     def fit_with(kernel: Kernel, further_starts: list[Labels]) -> Fit:
         gram = gram_of(points, kernel, rank, generator)
@@ -127,7 +129,9 @@ def kernel_kmeans(
         rule = best.centroids().nearest
         return Fit(best.centers, best.labels, None, best.objective, best.n_iter, best.converged, rule=rule)
 
-    return fit_at_best_width(fit_with, points, n_clusters, kernel, init, n_init)
+    with sharing_within_call(points) if is_wide(points) else nullcontext():  # one product serves all steps
+        partitions = nearest_partitions(points, starts(points, n_clusters, init, n_init, generator))
+        return fit_at_best_width(fit_with, points, n_clusters, kernel, init, n_init)
 
 
 def _strays_moved(X: Floats, kernel: Gaussian, best: _Descent, count: int) -> Labels:
