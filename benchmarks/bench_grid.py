@@ -26,6 +26,7 @@ from sklearn.mixture import GaussianMixture
 from statsmodels.robust.robust_linear_model import RLM
 from studenttmixture import EMStudentMixture
 from threadpoolctl import threadpool_limits
+from tslearn.clustering import KernelKMeans
 
 import algorithms
 from algorithms.fuzzifiers import as_fuzzifier
@@ -118,7 +119,18 @@ FAMILIES = {
     ),
     "spectral_clustering": Family(
         {f"scikit-learn ({name})": partial(scikit_spectral, solver=name) for name in ("arpack", "lobpcg")},
-        [(200, 2, 3), (200, 3000, 3), (2000, 16, 100), (3000, 300, 10), (20_000, 2, 3), (1500, 16, 256)],
+        [
+            *[(200, 2, 3), (200, 3000, 3), (2000, 16, 100), (3000, 300, 10), (20_000, 2, 3)],
+            *[(1500, 16, 256), (2000, 2, 3)],
+        ],
+    ),
+    # tslearn keeps its own width: at ours, its starts end on an empty cluster and it returns no fit.
+    "kernel_kmeans": Family(
+        {"tslearn": lambda X, k: KernelKMeans(k, kernel="rbf", n_init=N_STARTS).fit(X)},
+        [
+            *[(200, 2, 3), (200, 3000, 3), (1000, 16, 30), (2000, 300, 10), (1000, 2, 3)],
+            *[(2000, 3000, 3), (2000, 16, 100), (3000, 16, 256)],
+        ],
     ),
     "t_mixture": Family(
         {"studenttmixture": student_mixture},
