@@ -8,6 +8,7 @@ curved clusters, on a uniform background. A row is junk if the background is lik
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Pieces:
         for center, whitener in zip(self.centers, self.whiteners, strict=True):
             whitened = (X - center) @ whitener
             np.minimum(squares, np.einsum("ij,ij->i", whitened, whitened), out=squares)
-        return np.sqrt(squares)
+        return np.asarray(np.sqrt(squares))
 
 
 def fit_pieces(X: Floats, labels: Labels) -> Pieces | None:
@@ -48,16 +49,16 @@ def fit_pieces(X: Floats, labels: Labels) -> Pieces | None:
     most = min(len(np.unique(X, axis=0)) // ROWS_PER_PIECE, MOST_PIECES)
     if X.shape[1] > MOST_FEATURES or not spans.all() or n_clusters > most:
         return None
-    options = {"ratio": 1000, "tol": 1e-4, "n_init": 3, "rng": 0}
+    options: dict[str, Any] = {"ratio": 1000, "tol": 1e-4, "n_init": 3, "rng": 0}
     on_background = partial(rimle, X, log_delta=-float(np.log(spans).sum()), **options)
     counts = [count for count in n_clusters * 2 ** np.arange(4) if count <= most]
     fit = min(map(on_background, counts), key=partial(bic, n_rows=len(X)))
 
-    is_junk, count = fit.labels == -1, len(fit.centers)
+    is_junk, count = np.asarray(fit.labels) < 0, len(fit.centers)
     in_each = np.bincount(labels, is_junk) / np.bincount(labels)
     if not 0 < is_junk.mean() < MOST_JUNK or in_each.max() >= 0.5:  # a cluster was taken for the background
         return None
-    rivals = on_background(count, max_noise=0), t_mixture(X, count, df=TAIL_DF, **options)
+    rivals = on_background(n_clusters=count, max_noise=0), t_mixture(X, count, df=TAIL_DF, **options)
     evidence = 2 * (min(rival.objective for rival in rivals) - fit.objective) - math.log(len(X))
     return _above_background(fit) if evidence > STRONG_EVIDENCE else None
 

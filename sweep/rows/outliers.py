@@ -83,11 +83,14 @@ def fit_outlier_rule(X: Floats, labels: Labels) -> OutlierRule:
     sizes = np.bincount(clusters)
     real = np.flatnonzero(sizes > min(HANDFUL, len(X) / (4 * len(sizes))))
     groups = [X[clusters == cluster] for cluster in real]
-    least = 1e-3 * float(np.median(np.linalg.norm(X - np.median(X, axis=0), axis=1))) or 1e-9
+    least = _least_spreads(X)
+    is_line = np.linalg.matrix_rank(X - X[0]) < 2
     inside = [_core(rows) for rows in groups]
     for _ in range(ROUNDS):
         regions, own = zip(*(_region(rows, least) for rows in inside), strict=True)
         fences = _fences(np.concatenate(own), X.shape[1])
+        if is_line:  # there is no shape to follow, and the gaps in a tail are many times the usual
+            fences[0] = np.inf
         grown = [
             rows[(region.distances(rows) <= fences).all(axis=1)]
             for rows, region in zip(groups, regions, strict=True)
@@ -96,6 +99,13 @@ def fit_outlier_rule(X: Floats, labels: Labels) -> OutlierRule:
             break
         inside = grown
     return OutlierRule(list(regions), fences)
+
+
+def _least_spreads(X: Floats) -> Floats:
+    """For each column. In one of ratings or other rounded values, it is the step to the next value."""
+    tiny = 1e-3 * float(np.median(_lengths(X - np.median(X, axis=0)))) or 1e-9
+    steps = [np.diff(np.unique(column)) for column in X.T]
+    return np.maximum([np.quantile(each, 0.5, method="lower") if len(each) else 0 for each in steps], tiny)
 
 
 def _core(rows: Floats) -> Floats:
@@ -108,20 +118,20 @@ def _core(rows: Floats) -> Floats:
     return np.asarray(rows[gaps <= np.quantile(gaps, 0.85, method="higher")])
 
 
-def _region(rows: Floats, least: float) -> tuple[Region, Floats]:
+def _region(rows: Floats, least: Floats) -> tuple[Region, Floats]:
     """The rows' region, and (n, 2) their distances as if each were new. No spread is below ``least``."""
     n, n_features = rows.shape
     center = rows.mean(axis=0)
     scatter = (rows - center).T @ (rows - center) / n
     # Few rows cannot show which directions are truly narrow.
     variances = scatter.diagonal()
-    ridge = n_features / n * (variances + variances.mean()) / 2 + least**2
+    ridge = n_features / n * (variances + variances.mean()) / 2 + np.maximum(least**2 - variances, 0)
     whitener = np.linalg.inv(np.linalg.cholesky(scatter + np.diag(ridge))).T
     whitened = (rows - center) @ whitener
     members, squares = np.unique(whitened, axis=0), np.square(whitened).sum(axis=1)
-    left_out = np.sqrt(squares / np.maximum(1 - (squares + 1) / n, 1 / n))  # by Sherman and Morrison
-    own = np.column_stack([_gaps(members, whitened), left_out])
-    usual = np.maximum(np.median(own, axis=0), [least * whitener.diagonal().min(), 0.5])
+    shrinkage = np.sqrt(np.maximum(1 - (squares + 1) / n, 1 / n))  # by Sherman and Morrison
+    own = np.column_stack([_gaps(members, whitened), np.sqrt(squares)]) / shrinkage[:, None]
+    usual = np.maximum(np.median(own, axis=0), [(least * whitener.diagonal()).min(), 0.5])
     return Region(members, center, whitener, usual), own / usual
 
 

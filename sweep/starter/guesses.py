@@ -180,7 +180,7 @@ def codes_for_missing(dataset: Dataset) -> tuple[list[int], list[str]]:
             rest = values[values != end]
             if re.fullmatch(r"-?99+\.0", str(end)) and rest.size and abs(rest - end).min() > np.ptp(rest) > 0:
                 apart.setdefault(int(end), []).append(repr(name))
-    codes = [code for code, names in apart.items() if len(names) == (code == dataset.X).any(axis=0).sum()]
+    codes = [code for code, names in apart.items() if len(names) == sum(code in x for x in dataset.X.T)]
     notes = []
     for code, names in apart.items():
         use = "is taken for a gap. If it is a measurement, take it out of missing_values."

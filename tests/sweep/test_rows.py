@@ -139,3 +139,16 @@ def test_clusters_that_fill_their_box_are_no_background():
     X = np.random.default_rng(0).random((600, 2))
     X[300:, 0] += 1.1
     assert not flags(X, np.repeat([0, 1], 300)).any()
+
+
+@pytest.mark.parametrize(
+    ("n_each", "n_features", "step"),
+    [(500, 1, 0), (150, 3, 3), (20, 150, 0)],
+    ids=["line", "ratings", "wide"],
+)
+def test_one_column_ratings_and_few_wide_rows_raise_few_false_alarms(n_each, n_features, step):
+    X, labels = blobs(n_each, n_features)
+    X = np.round(X / step) if step else X
+    X[0, 0] = -100
+    flagged = flags(X, labels)
+    assert flagged[0] and flagged[1:].sum() <= 2

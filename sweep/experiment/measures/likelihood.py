@@ -30,7 +30,7 @@ def label_likelihood(comparison: Comparison) -> float | None:
     n, n_features = basis.X.shape
     labels = without_noise(basis.X, comparison.dataset_labels[basis.rows])
     n_parameters = len(comparison.fit.centers) * n_features * (n_features + 3) / 2
-    return likelihood_of(basis.X, labels) - n_parameters / n - basis.shapeless
+    return float(likelihood_of(basis.X, labels) - n_parameters / n - basis.shapeless)
 
 
 class Basis(NamedTuple):

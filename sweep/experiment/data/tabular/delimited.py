@@ -103,7 +103,7 @@ def _accented(content: bytes) -> bytes:
     """The words that are not ASCII. Among a table's digits, French letters would pass for Czech ones."""
     if b"\0" in content:  # UTF-16 cannot be cut into words byte by byte
         return content
-    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(content)), 2000))
+    lines = b"".join(islice((line for line in io.BytesIO(content) if not line.isascii()), 2000))
     words = dict.fromkeys(filterfalse(bytes.isascii, re.findall(rb"[A-Za-z\x80-\xff]+", lines)))
     return b" ".join([*words, b""])
 

@@ -70,7 +70,7 @@ def tidy_table(
     )
     blank = np.array([column.isna() for _, column in cells.items()], bool).reshape(cells.shape[::-1]).T
     given = [" ".join(str(name).split()) for name in header] + [""] * (body.shape[1] - len(header))
-    kept = [position for position, empty in enumerate(blank.all(axis=0)) if given[position] or not empty]
+    kept = [position for position, empty in enumerate(map(np.all, blank.T)) if given[position] or not empty]
     names = [given[position] or f"x{count}" for count, position in enumerate(kept, start=1)]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
