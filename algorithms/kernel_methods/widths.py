@@ -23,6 +23,7 @@ SAMPLE = 1000  # rows among which gaps are sought
 NEIGHBOURS = 10
 GROUPED = 0.75  # the least share of the sample that the groups hold; the rest may be outliers
 SMALLEST = 0.25  # a group's least size, in equal shares
+OPEN = 0.05  # the largest share of a group's neighbours that may lie outside it
 CURVED = 0.05  # the least share of the groups' points that lie nearer to another group's mean
 FOLLOWED = 0.01  # a fit that misplaces no more than this share follows the gaps
 STEPS = 8  # each divides σ by √2
@@ -85,6 +86,10 @@ def curved_groups(X: Floats, n_clusters: int) -> tuple[Labels, Labels] | None:
     order = np.argsort(-sizes, kind="stable")
     largest = sizes[order[:n_clusters]]
     if largest.sum() < GROUPED * n or largest[-1] < SMALLEST * n / n_clusters:
+        return None
+    own = components.repeat(count)
+    leaving = np.bincount(own, components[neighbours] != own)[order[:n_clusters]]
+    if (leaving > OPEN * count * largest).any():  # scattered outliers reach each other, but also the clusters
         return None
     ranks = order.argsort()[components[place_of]]
     rows, groups = sample[ranks < n_clusters], ranks[ranks < n_clusters]

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import make_circles, make_moons
+from sklearn.datasets import load_iris, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.preprocessing import minmax_scale
 
 from algorithms import convex_nmf, ellipsoidal_trimming, kernel_fuzzy_cmeans, kernel_kmeans, kernels, symnmf
 from algorithms.core.radius import cluster_radius
 from algorithms.kernel_methods.nonnegative import nonnegative_coefficients
 from algorithms.kernel_methods.widths import curved_groups
+from sweep.experiment.data.contamination import uniform
 from sweep.experiment.data.curves import rings
 from tests.algorithms.planted import contaminated, planted
 
@@ -133,6 +135,13 @@ def test_nonnegative_coefficients_fit_as_well_as_scipys(n_vectors, n_features, o
     assert W.min() >= 0
     expected = [nnls(vectors.T, x)[1] for x in X]
     np.testing.assert_allclose(np.linalg.norm(X - W.T @ vectors, axis=1), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scattered_outliers_are_no_curved_cluster(seed):
+    X = minmax_scale(load_iris().data)
+    for count in (16, 26, 37, 64):
+        assert curved_groups(np.vstack([X, uniform(X, count, rng=seed)]), 3) is None
 
 
 @pytest.mark.parametrize("method", CENTROID_METHODS)
