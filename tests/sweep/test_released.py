@@ -65,14 +65,20 @@ def numbers_of(key):
     elif role == "kernel":  # a default that comes from the data shows in the kernel methods' numbers
         values = [function(**dict.fromkeys({"sigma", "coef0"} & takes.keys(), 1.0))(X)]
     elif role == "fuzzifier":
-        values = [algorithms.fuzzy_cmeans(X, 3, fuzzifier=function(), init=X[::50]).centers]
+        values = [
+            algorithms.fuzzy_cmeans(each, 3, fuzzifier=function(), init=each[::50]).centers
+            for each in (X, np.hstack([X, X**2]))
+        ]
     elif role == "loss":
         values = [function().rho(np.arange(8.0))]
     elif "y" in takes:
         seeded = {"rng": 0} if "rng" in takes else {}
         values = [function(each[:, 1:], each[:, 0], **seeded).coef for each in (X, *contaminated)]
     else:
-        values = [function(each[:, 2:], 2, rng=0).centers for each in (X, *contaminated)]
+        first = 0 if name == "plsa" else 2  # two topics fit two features exactly, in many ways
+        values = [function(each[:, first:], 2, rng=0).centers for each in (X, *contaminated)]
+        if name != "quadric_shells":  # defaults that follow the number of features
+            values.append(function(np.hstack([X, X**2]), 2, rng=0).centers)
     return [float(f"{value:.8g}") for each in values for value in np.quantile(each, [0, 0.3, 0.7, 1])]
 
 
