@@ -25,10 +25,10 @@ class _Seeder:
         self._numpys = memoryview(b"")
         self._seed: int | None = None
         self._twister: object = None
-        self._seeded = bytearray(), bytearray()
+        self._seeded: object = None
 
     def __call__(self, seed: int) -> None:
-        twister = np.random.get_bit_generator()
+        twister = np.random.get_bit_generator()  # type: ignore[attr-defined]
         if seed == self._seed and twister is self._twister and self._seeded == (self._numpys, self._pythons):
             return
         np.random.seed(seed % 2**32)
