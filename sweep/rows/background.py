@@ -49,8 +49,9 @@ def fit_pieces(X: Floats, labels: Labels) -> Pieces | None:
     most = min(len(np.unique(X, axis=0)) // ROWS_PER_PIECE, MOST_PIECES)
     if X.shape[1] > MOST_FEATURES or not spans.all() or n_clusters > most:
         return None
+    X = X / spans  # or columns in unlike units would use up the ratio, and the background make up for it
     options: dict[str, Any] = {"ratio": 1000, "tol": 1e-4, "n_init": 3, "rng": 0}
-    on_background = partial(rimle, X, log_delta=-float(np.log(spans).sum()), **options)
+    on_background = partial(rimle, X, log_delta=0.0, **options)
     counts = [count for count in n_clusters * 2 ** np.arange(4) if count <= most]
     fit = min(map(on_background, counts), key=partial(bic, n_rows=len(X)))
 
@@ -60,7 +61,7 @@ def fit_pieces(X: Floats, labels: Labels) -> Pieces | None:
         return None
     rivals = on_background(n_clusters=count, max_noise=0), t_mixture(X, count, df=TAIL_DF, **options)
     evidence = 2 * (min(rival.objective for rival in rivals) - fit.objective) - math.log(len(X))
-    return _above_background(fit) if evidence > STRONG_EVIDENCE else None
+    return _above_background(fit, spans) if evidence > STRONG_EVIDENCE else None
 
 
 def bic(fit: MixtureFit, n_rows: int) -> float:
@@ -69,11 +70,14 @@ def bic(fit: MixtureFit, n_rows: int) -> float:
     return float(2 * fit.objective + count * (n_features + 1) * (n_features + 2) / 2 * math.log(n_rows))
 
 
-def _above_background(fit: MixtureFit) -> Pieces:
-    """πφ(x) > π₀δ up to a squared Mahalanobis distance of twice the log of their ratio at the centre."""
-    assert fit.shares is not None and fit.covariances is not None and fit.log_delta is not None
+def _above_background(fit: MixtureFit, spans: Floats) -> Pieces:
+    """πφ(x) > π₀δ up to a squared Mahalanobis distance of twice the log of their ratio at the centre.
+
+    ``fit`` is to the rows divided by ``spans``, in whose box δ is 1.
+    """
+    assert fit.shares is not None and fit.covariances is not None
     at_centers = fit.shares / np.sqrt(np.linalg.det(2 * np.pi * fit.covariances))
-    ratios = at_centers / ((1 - fit.shares.sum()) * math.exp(fit.log_delta))
+    ratios = at_centers / (1 - fit.shares.sum())
     kept = ratios > 1
     extents = fit.covariances[kept] * 2 * np.log(ratios[kept])[:, None, None]
-    return Pieces(fit.centers[kept], np.linalg.inv(np.linalg.cholesky(extents)).mT)
+    return Pieces(fit.centers[kept] * spans, np.linalg.inv(np.linalg.cholesky(extents)).mT / spans[:, None])

@@ -13,6 +13,7 @@ from sweep.analysis.ranking import best_positions
 from sweep.analysis.selection import select
 from sweep.analysis.standings import rank_methods
 from sweep.errors import SweepError
+from sweep.rows.background import STRONG_EVIDENCE
 from sweep.rows.stored import stored_labels, stored_rows, tables_in
 
 Case = dict[str, Any]  # the dataset, and a value on each other axis that the ranking keeps apart
@@ -84,7 +85,7 @@ def count_clusters(methods: Methods, ranked: xr.Dataset, case: Case) -> ClusterC
     if rows is None:
         return ClusterCount()
     X, counts = rows.X, counts_tried(ranked)
-    is_gaussian = structure.evidence_against_one_gaussian(X) < structure.STRONG_EVIDENCE
+    is_gaussian = structure.evidence_against_one_gaussian(X) < STRONG_EVIDENCE
     if len(counts) < 2 and not is_gaussian:
         return ClusterCount()
     depths = {}

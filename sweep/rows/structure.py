@@ -8,7 +8,6 @@ import numpy as np
 from algorithms.core.fit import Floats, Labels
 from algorithms.gaussian.methods import rimle
 from sweep.experiment.measures.cohesion import HANDFUL, nearest_others, without_noise
-from sweep.rows.background import STRONG_EVIDENCE as STRONG_EVIDENCE
 from sweep.rows.background import bic
 from sweep.rows.outliers import fit_outlier_rule
 

@@ -1,6 +1,9 @@
 """Cohesion, outlier flags and the verdicts on clusters, on data whose truth is planted."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial import KDTree
 from sklearn.datasets import make_circles
@@ -12,6 +15,7 @@ from sweep.experiment.data.mixtures import elongated, overlapping, unequal
 from sweep.experiment.data.scaling import fit_scaling
 from sweep.experiment.measures.cohesion import cohesion_of, nearest_others
 from sweep.rows import structure
+from sweep.rows.background import STRONG_EVIDENCE
 from sweep.rows.clustering import clustering_of
 from sweep.rows.outliers import fit_outlier_rule
 
@@ -105,10 +109,10 @@ def test_one_gaussian_is_told_from_two(n, n_features, n_junk):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, n_features))
     junk = rng.uniform(-6, 6, (n_junk, n_features))
-    assert structure.evidence_against_one_gaussian(np.vstack([X, junk])) < structure.STRONG_EVIDENCE
+    assert structure.evidence_against_one_gaussian(np.vstack([X, junk])) < STRONG_EVIDENCE
     assert structure.shallowest_valley(X, algorithms.kmeans(X, 2, rng=0).labels, 2) < structure.CERTAIN
     X[: n // 2, 0] += 6
-    assert structure.evidence_against_one_gaussian(np.vstack([X, junk])) > structure.STRONG_EVIDENCE
+    assert structure.evidence_against_one_gaussian(np.vstack([X, junk])) > STRONG_EVIDENCE
 
 
 def flags(X, labels):
@@ -133,6 +137,12 @@ def test_most_junk_among_clusters_in_the_plane_is_flagged(data):
 def test_clean_clusters_in_the_plane_have_few_rows_flagged(generator):
     tables = [generator(rng=seed) for seed in range(3)]
     assert np.mean([flags(data.X, data.labels) for data in tables]) <= 0.01
+
+
+def test_columns_in_unlike_units_are_no_sign_of_a_background():
+    penguins = pd.read_csv(Path(__file__).with_name("penguins.csv"))  # in millimetres and grams
+    labels = penguins.pop("species").factorize()[0]
+    assert flags(penguins.to_numpy(float), labels).mean() <= 0.01
 
 
 def test_clusters_that_fill_their_box_are_no_background():
