@@ -32,6 +32,8 @@ YEAR_NAME = re.compile(r"(.*[ _.])?(year|yr|jahr|année|año)")
 MOST_CLASSES = 100
 MOST_LISTED = 12
 MOST_UNNAMED_CODES = 10
+POSITIVE_CODE_RANGES = 5
+NEAR_A_CODE = 3
 MOST_LEVELS_OF_A_CODE = 5
 
 
@@ -170,24 +172,33 @@ def remarks_on_features(dataset: Dataset) -> Iterator[str]:
 
 
 def codes_for_missing(dataset: Dataset) -> tuple[list[int], list[str]]:
-    """Nines such as -999 that lie further from the other values than those do from each other, and notes.
-
-    Such a number is taken for a gap unless it is an ordinary value of another column.
-    """
+    """The nines, such as -999, that are taken for gaps, and notes on all that lie apart from their column."""
     apart: dict[int, list[str]] = {}
     for name, values in zip(dataset.feature_names, dataset.X.T, strict=True):
         for end in (values.min(), values.max()):
-            rest = values[values != end]
-            if re.fullmatch(r"-?99+\.0", str(end)) and rest.size and abs(rest - end).min() > np.ptp(rest) > 0:
+            if re.fullmatch(r"-?99+\.0", str(end)) and _ranges_apart(end, values) > 1:
                 apart.setdefault(int(end), []).append(repr(name))
-    codes = [code for code, names in apart.items() if len(names) == sum(code in x for x in dataset.X.T)]
+    codes = [code for code in apart if not any(_may_be_measured(code, values) for values in dataset.X.T)]
     notes = []
     for code, names in apart.items():
         use = "is taken for a gap. If it is a measurement, take it out of missing_values."
         if code not in codes:
-            use = "is used as a number, since other columns do so. If it means missing, blank it."
+            use = "is used as a number, since it may be a measurement. If it means missing, blank it."
         notes.append(f"{_listed(names)} {'hold' if len(names) > 1 else 'holds'} {code}, which {use}")
     return codes, notes
+
+
+def _ranges_apart(value: float, values: Floats) -> float:
+    """The distance from ``value`` to the other values, in multiples of their range. 0 if they have none."""
+    rest = values[values != value]
+    return float(abs(rest - value).min() / np.ptp(rest)) if rest.size and np.ptp(rest) else 0.0
+
+
+def _may_be_measured(code: int, values: Floats) -> bool:
+    """99 may be a price beside 9, 19 and 29. It may also be the next row's pulse, beside 98 and 101."""
+    if code in values:
+        return _ranges_apart(code, values) <= (1 if code < 0 else POSITIVE_CODE_RANGES)
+    return bool(abs(values - code).min() <= NEAR_A_CODE)
 
 
 def _listed(items: list[str]) -> str:

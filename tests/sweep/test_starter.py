@@ -86,12 +86,19 @@ def test_nines_far_from_the_other_values_are_queried(saved, others, queried):
     assert ("'depth' holds -999" in notes) == queried == (len(data.X) == 149)
 
 
-def test_nines_that_are_a_measurement_in_another_column_cost_no_rows(saved):
-    frame = MEASURES.assign(
-        species=SPECIES, grade=[*np.arange(149) / 50, 99], pulse=np.arange(150) * 37 % 101
-    )
-    _, data, notes = start(saved(frame))
-    assert len(data.X) == 150 and "'grade' holds 99, which is used as a number" in notes
+@pytest.mark.parametrize(
+    ("columns", "n_rows"),
+    [
+        ({"grade": [*np.arange(149) / 50, 99], "pulse": np.arange(150) * 37 % 101}, 150),
+        ({"grade": [*np.arange(149) / 50, 99], "pulse": np.arange(150) * 38 % 102}, 150),  # 98 and 100
+        ({"grade": [9, 19, 29, 99, 14.5] * 30}, 150),
+        ({"grade": [*np.arange(149) / 50, 99], "income": np.arange(150) * 37 % 101 * 500}, 149),
+    ],
+)
+def test_nines_that_may_be_a_measurement_in_any_column_cost_no_rows(saved, columns, n_rows):
+    _, data, notes = start(saved(MEASURES.assign(species=SPECIES, **columns)))
+    assert len(data.X) == n_rows
+    assert ("'grade' holds 99, which is used as a number" in notes) == (n_rows == 150)
 
 
 def test_ambiguity_names_the_option_that_settles_it(saved):
