@@ -15,7 +15,7 @@ from sweep.rows.recommendation import ClusterCount
 
 STABLE = 0.9
 COARSE_STEP = 0.015  # in ε: below this, a breakdown point on a grid is close enough to the true one
-SCORE_NOUNS = {"ari": "agreement with the classes (ARI)", "breakdown": "breakdown point"}
+SCORE_NOUNS = {"ari": "agreement with the classes (ARI)", "breakdown": "mean breakdown point"}
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def leader(rankings: Rankings, rows: list[Row], least: float, most: float) -> st
         claim += " so far"
     if first["score"] == "breakdown":
         caveat = "" if first["worst_tried"] else ", which may be mild"
-        return f"{claim} under {outliers}{caveat}: {wording.breakdown_point(first)}."
+        return f"{claim} under {outliers}{caveat}: {wording.score(first)}."
     if math.isnan(most):
         return f"{claim}: {wording.score(first)}."
     if most == 0:
@@ -182,7 +182,7 @@ def stability(rankings: Rankings, row: Row) -> str:
 def sturdier(rows: list[Row]) -> str:
     """The best score and the highest breakdown point need not go together."""
     later = [row for row in rows[1:] if row["least_breakdown"] > rows[0]["least_breakdown"] > 0]
-    if not later or rows[0]["score"] == "breakdown":
+    if not later:
         return ""
     best = max(later, key=lambda row: row["least_breakdown"])
     return f"{best['algorithm']} lasts longer against these: breakdown ε {wording.breakdown_point(best)}."

@@ -53,6 +53,9 @@ def summary(cubes: Cubes, by: str | None = None, store: Cubes | None = None) -> 
         "The mean is over all the contaminations, and the score at one ε is under the worst of them.": (
             rankings.has_contaminations and not rankings.is_searched
         ),
+        "Mean breakdown is over the repeats, and ranks the methods. Breakdown ε is the median repeat's.": (
+            "breakdown" in rankings.scores.values()
+        ),
         FAR_BIAS: rankings.bias_stops_early(),
         "The mean is held out, so it is worse where the best setting varies between repeats.": any(
             map(wording.is_unsteady, rows)

@@ -113,7 +113,18 @@ def test_searched_cubes_are_ranked_by_their_least_breakdown_point():
         ["even", "0.2", "worst"],
         ["brittle", "0.0625", "worst"],
     ]
-    assert "even has the highest breakdown point" in said(result)
+    assert "even has the highest mean breakdown point" in said(result)
+
+
+def test_a_searched_lead_is_stated_by_the_mean_that_gave_it():
+    lucky = synthetic.searched("lucky", lambda c: xr.where(c.repeat < 2, 0.45, 0.1), repeat=5)
+    result = summary(synthetic.tree(lucky, synthetic.searched("steady", lambda c: 0.2, repeat=5)))
+    assert result.table[["mean breakdown", "breakdown ε"]].values.tolist() == [
+        ["0.240", "0.1"],
+        ["0.200", "0.2"],
+    ]
+    assert re.search(r"lucky has the highest mean breakdown point.*: 0\.240\.", said(result))
+    assert "steady lasts longer" in said(result) and "the median repeat's" in said(result)
 
 
 def test_it_is_said_when_bias_and_agreement_name_different_winners():
