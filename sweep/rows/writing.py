@@ -76,6 +76,8 @@ def write_text(frame: pd.DataFrame, path: Path, table: Table) -> int:
         if column.dtype.kind in "iuf":
             cells = pc.replace_substring(pyarrow.array(column).cast("string"), ".", decimal)
         else:
+            if not pd.api.types.is_string_dtype(column.dtype):  # `astype` would abridge a cell's list
+                column = pd.Series(list(column), dtype=object).map(str, na_action="ignore")
             cells = pyarrow.array(column.astype(TEXT)).cast("string")
             if n_formulas := pc.sum(is_formula := _are_formulas(cells)).as_py():
                 n_guarded += n_formulas

@@ -218,6 +218,13 @@ def test_text_with_quotes_breaks_and_signs_comes_back_as_text(store, cli):
         assert [float(row[2]) for row in rows] == new.mass.tolist()
 
 
+def test_a_list_in_a_cell_comes_back_whole(store, cli):
+    lists = [(np.arange(1200) / 7).tolist()] * 9
+    TABLE.iloc[:9].assign(note=lists).to_parquet("new.parquet")
+    assert cli("apply", store, "new.parquet", "-o", "out.csv")[0] == 0
+    assert pd.read_csv("out.csv").note.tolist() == list(map(str, lists))
+
+
 def test_a_code_for_missing_gets_no_cluster_and_comes_back_as_it_was(cli):
     table = pd.DataFrame(PLANTED.X, columns=list("abc"))
     table.loc[::12, "b"] = -999
