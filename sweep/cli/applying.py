@@ -27,7 +27,7 @@ def apply_store(
     selections: list[str],
     by: str | None,
     sheet: str | None,
-    encoding: str | None = None,
+    encoding: str | None,
 ) -> None:
     if output is not None and output.suffix.lower() not in writing.SUFFIXES:
         raise SweepError(f"{output.name}: use a name that ends in one of {', '.join(writing.SUFFIXES)}.")
@@ -58,7 +58,7 @@ def _refuse_guessed_letters(table: Table, file: Path) -> None:
     cells = chain(table.original, *(column.dropna() for _, column in table.original.items()))
     if example := next(filterfalse(str.isascii, cells), None):
         raise SweepError(
-            f"{file} is not in UTF-8, so its letters are a guess. In {table.encoding}, a cell reads "
+            f"The encoding of {file} is only a guess. In {table.encoding}, a cell reads "
             f"{example[:60]!r}. If that is right, pass --encoding {table.encoding}. Or pass another, "
             "such as cp1252, cp1250 or mac-roman, or write .csv, which keeps every byte."
         )
