@@ -6,6 +6,7 @@ from sweep.engine.store.folders import Folder
 from sweep.errors import SweepError
 
 DOCUMENT = "zarr.json"
+CHECKSUM_BYTES = 4  # of the CRC-32C that ends a chunk
 
 
 class DamagedChunk(SweepError):
@@ -15,6 +16,7 @@ class DamagedChunk(SweepError):
 
 def is_intact(chunk: bytes | None) -> bool:
     """Zarr's crc32c codec ends a chunk with its checksum, so it can be checked without decompressing."""
-    if chunk is None or len(chunk) <= 4:
+    if chunk is None or len(chunk) <= CHECKSUM_BYTES:
         return False
-    return int(google_crc32c.value(chunk[:-4])).to_bytes(4, "little") == chunk[-4:]
+    content, checksum = chunk[:-CHECKSUM_BYTES], chunk[-CHECKSUM_BYTES:]
+    return int(google_crc32c.value(content)) == int.from_bytes(checksum, "little")

@@ -14,13 +14,11 @@ from sweep.engine.grid.placement import Ints
 from sweep.engine.store.arrays import chunk_name
 from sweep.engine.store.contents import Store
 from sweep.engine.store.cubes import Cube
-from sweep.engine.store.files import DOCUMENT, DamagedChunk, is_intact
+from sweep.engine.store.files import CHECKSUM_BYTES, DOCUMENT, DamagedChunk, is_intact
 from sweep.engine.store.folders import LocalFolder
 from sweep.engine.store.lazy import lazy_like
 from sweep.engine.store.zarr_store import ZarrFiles
 from sweep.errors import SweepError
-
-CHECKSUM_BYTES = 4  # of the CRC-32C that ends a chunk
 
 
 def open_cubes(store: Store) -> xr.DataTree:

@@ -119,10 +119,8 @@ def _pressed(
         attack = _thinned(target, adversary, attack, tolerance, holds)
         if attack.ray is None or attack.count == holds + 1:
             return attack
-        if is_unbounded(
-            attack.bias, attack.outliers, adversary.terrain
-        ):  # so far out, a shift changes nothing
-            return attack
+        if is_unbounded(attack.bias, attack.outliers, adversary.terrain):
+            return attack  # so far out, a shift changes nothing
         shifted = worst_nearby(target, adversary, attack.count - 1, attack, tolerance)
         if shifted.bias <= tolerance:
             return attack
