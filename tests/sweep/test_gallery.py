@@ -196,10 +196,10 @@ def test_a_runs_figure_has_the_pixels_that_matplotlib_saves(tmp_path):
         assert ours.info["dpi"] == pytest.approx(theirs.info["dpi"], abs=0.03)
 
 
-def test_a_command_selects_without_importing_dask_arrays_and_can_still_import_them():
+def test_a_command_selects_without_importing_dask_arrays_and_can_still_use_them():
     script = (
         "import sys, xarray; from sweep.cli.imports import skip_dask_arrays; skip_dask_arrays();"
         "xarray.DataArray([1, 2], {'x': [3, 4]}).sel(x=[4]); print('dask.array' in sys.modules);"
-        "import dask.array"
+        "assert xarray.DataArray([1, 2]).chunk(1).sum().compute() == 3"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
