@@ -17,7 +17,7 @@ from sweep.errors import SweepError
 from sweep.plot.gallery import KINDS
 from sweep.plot.heat import row_axis
 from sweep.plot.panels import TooManyPanels, evenly, methods_of, n_distinct
-from sweep.plot.png import write_png
+from sweep.plot.sheet import save
 from sweep.plot.tuning import sharing_best_settings
 from sweep.plot.variables import chosen_variables, curve_axis, long_name, names_in, varied_axis
 from sweep.plot.words import number
@@ -87,7 +87,7 @@ def write_figures(cubes: Cubes, folder: str | os.PathLike[str], by: str | None =
             except SweepError:
                 continue
             paths.append(Path(folder, f"{kind}.png"))
-            write_png(figure, paths[-1])
+            save(figure, paths[-1])
             break
     return paths
 

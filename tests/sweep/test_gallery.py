@@ -13,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
 from sweep import SweepError, plot
 from tests.sweep import synthetic
@@ -185,15 +184,6 @@ def test_a_runs_figures_are_written_without_pyplot_or_numba(tmp_path):
     )
     assert result.stdout.split() == ["bias.png", "heatmap.png", "sample.png"], result.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == result.stdout.split()
-
-
-def test_a_runs_figure_has_the_pixels_that_matplotlib_saves(tmp_path):
-    cube = synthetic.cube("m", lambda c: 1 + c.epsilon, noise=0.3)
-    plot.write_figures(cube, tmp_path / "new")
-    plot.save(plot.bias_curves(cube), tmp_path / "saved.png")
-    with Image.open(tmp_path / "new/bias.png") as ours, Image.open(tmp_path / "saved.png") as theirs:
-        np.testing.assert_array_equal(ours, theirs)
-        assert ours.info["dpi"] == pytest.approx(theirs.info["dpi"], abs=0.03)
 
 
 def test_a_command_selects_without_importing_dask_arrays_and_can_still_use_them():
