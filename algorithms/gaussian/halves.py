@@ -30,11 +30,10 @@ from algorithms.gaussian.ellipsoids import (
     rounding_distances,
 )
 from algorithms.gaussian.limits import ShapeLimits, local_variance
-from algorithms.gaussian.noise import noise_density, round_deviation
+from algorithms.gaussian.noise import FEWEST_POINTS, noise_density
 
 LEAST_VARIANCE = 1e-2  # in squared spreads. Without it, tied points have determinant 0.
 FAR_TAIL = 0.01  # the share of a Gaussian that counts as far
-FEWEST_POINTS = 5  # a smaller cluster does not count
 LONGEST_CYCLE = 12
 
 
@@ -82,9 +81,11 @@ class Halving:
         self.scaled = (X - self.origin) / limits.spreads
         self.columns, self.log_unit = transposed(self.scaled), float(np.log(limits.spreads).sum())
         if n_clusters > 1:
-            deviation = round_deviation(self.scaled, n_clusters)
-            self.log_noise = noise_density(self.scaled, deviation) - math.log(2)
+            self.log_noise = noise_density(self.scaled, n_clusters, self._bound, limits.ridge) - math.log(2)
             self.least = local_variance(self.scaled, n_clusters)
+
+    def _bound(self, variances: Floats, sizes: Floats) -> None:
+        bound_each(variances, self.limits.ratio, LEAST_VARIANCE)
 
     def descend(self, partition: Labels, n_steps: int) -> Halves:
         (p, n), k = self.columns.shape, self.n_clusters

@@ -1,6 +1,7 @@
 """TCLUST, mixtures of t, and Gaussian mixtures with improper noise: three likelihoods under one search."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from algorithms.centroid.trimmed import count_kept
 from algorithms.core.checks import Count, NonNegative, Rng, Share, as_points, checked, needs_memory, number
-from algorithms.core.eigen import Ratio
+from algorithms.core.eigen import Ratio, bound_ratio
 from algorithms.core.fit import Floats
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.gaussian.likelihoods import NOISY, STUDENT, TRIMMED, Likelihood
@@ -22,6 +23,7 @@ LogDelta = Annotated[float, number("a finite number", lambda v: True)] | Literal
 
 FIRST_DF = 10.0
 CONTINUOUS_RATIO, DISCRETE_RATIO = 100.0, 25.0  # for t mixtures
+HEADROOM = 3.5  # of log δ: a pilot takes dense outliers around long clusters for the clusters' own edges
 OVERSTATED = 4.0  # the most by which many outliers enlarge a squared cluster radius
 
 
@@ -171,7 +173,8 @@ def rimle(
     n_clusters : int
     log_delta : float or "auto"
         The natural logarithm of the noise's density δ. "auto" is the density of points scattered evenly
-        over the box that holds all but the stray points, so it follows the data's units.
+        over the box that holds all but the stray points, held near the density at the edge of a pilot
+        fit's clusters. So it follows the data's units.
     ratio : float
         The largest eigenvalue of all covariances is at most this multiple of the smallest.
     max_noise : float
@@ -201,10 +204,14 @@ def rimle(
     """
     points, ratio, max_noise = as_points(X), float(ratio), float(max_noise)
     least = _least_variance(points, n_clusters, ratio)
-    deviation = round_deviation(points, int(n_clusters))
     if max_noise > 0:  # or a tight majority would gain by calling the wide clusters noise, and then shrinking
-        least = max(least, deviation**2 / max(ratio, OVERSTATED))
-    level = noise_density(points, deviation) if isinstance(log_delta, str) else float(log_delta)
+        least = max(least, round_deviation(points, int(n_clusters)) ** 2 / max(ratio, OVERSTATED))
+    if isinstance(log_delta, str):
+        bound = partial(bound_ratio, ratio=ratio, least=least)
+        log_delta = noise_density(
+            points, int(n_clusters), bound, np.zeros(points.shape[1]), max_noise, HEADROOM
+        )
+    level = float(log_delta)
     likelihood = Likelihood(NOISY, ratio, least, log_noise=np.full(len(points), level), max_noise=max_noise)
     run = best_run(points, n_clusters, likelihood, init, n_init, max_iter, tol, rng)
     return as_fit(run, points, likelihood, level)

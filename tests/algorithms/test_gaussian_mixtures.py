@@ -222,3 +222,20 @@ def test_a_fitted_point_so_far_that_it_hides_the_others_is_no_error():
     X, _ = blobs(0)
     fit = t_mixture(np.vstack([X, [1e100, 1e100]]), 4, rng=0)
     assert adjusted_rand_score(np.repeat([0, 1, 2, 3], [50, 50, 50, 1]), fit.labels) == 1
+
+
+@each(["rimle", "mcd_clustering"])
+@pytest.mark.parametrize("n_features", [20, 40])
+def test_in_many_features_a_wide_cluster_that_fills_the_box_is_not_noise(method, n_features):
+    labels = np.arange(300) % 3
+    X = np.random.default_rng(7).normal(size=(300, n_features)) * np.array([0.3, 0.3, 1.5])[labels, None]
+    X += 8 * np.eye(n_features)[labels]
+    assert adjusted_rand_score(labels, method(X, 3, rng=0).labels) > 0.95
+
+
+@each(["rimle", "mcd_clustering"])
+def test_in_many_features_two_small_far_groups_take_no_cluster(method):
+    labels, generator = np.arange(300) % 3, np.random.default_rng(7)
+    X = generator.normal(size=(300, 24)) + 8 * np.eye(24)[labels]
+    far = 12 * generator.choice([-1, 1], (2, 24)).repeat(12, axis=0) + 0.1 * generator.normal(size=(24, 24))
+    assert adjusted_rand_score(labels, method(np.vstack([X, far]), 3, rng=0).labels[:300]) > 0.95
