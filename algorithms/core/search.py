@@ -14,7 +14,7 @@ import numpy as np
 from algorithms.core.checks import Rng
 from algorithms.core.distances import squared_distances, two_nearest_centers
 from algorithms.core.fit import Floats
-from algorithms.core.seeding import Init, pool
+from algorithms.core.seeding import Init, is_robust, pool
 from algorithms.core.selection import order_statistic
 
 # What a point would cost a method at the squared distances d, given all points' d to their nearest centres.
@@ -59,7 +59,7 @@ def relocate(
 ) -> Found:
     """Improve ``best`` until ``n_init // 2`` moves in a row have failed. Only the default ``init`` does."""
     n_clusters, patience = len(best.centers), n_init // 2
-    if not (isinstance(init, str) and init == "robust") or n_clusters == 1 or patience == 0:
+    if not is_robust(init) or n_clusters == 1 or patience == 0:
         return best
     generator = np.random.default_rng(rng)
     sample, failures = pool(X, n_clusters, generator), 0

@@ -70,6 +70,11 @@ def starts(
     return shared(X, ("starts", n_clusters, name, n_init, seed), draw).copy()
 
 
+def is_robust(init: Init) -> bool:
+    """Whether this is the default ``init``, under which methods search beyond their starts."""
+    return isinstance(init, str) and init == "robust"
+
+
 def require_distinct(X: Floats, n_clusters: int, where: str = "") -> None:
     if n_clusters > len(X):
         raise ValueError(f"n_clusters = {n_clusters} is more than the {len(X)} points")

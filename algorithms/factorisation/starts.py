@@ -11,7 +11,7 @@ import numpy as np
 from algorithms.core.checks import Rng
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Floats, Labels
-from algorithms.core.seeding import Init, starts
+from algorithms.core.seeding import Init, is_robust, starts
 from algorithms.factorisation.clusters import inverse_lengths, unit_of
 from algorithms.kernel_methods.input_space import nearest_partitions
 
@@ -31,7 +31,7 @@ def by_distance(X: Floats, seeds: Floats) -> Starts:
 def linear_starts(X: Floats, n_clusters: int, init: Init, n_init: int, rng: Rng) -> Starts:
     """With the default ``init``, a third of the starts are k-means++ on the points scaled to length 1."""
     generator = np.random.default_rng(rng)
-    count = n_init // 3 if isinstance(init, str) and init == "robust" and n_clusters > 1 else 0
+    count = n_init // 3 if is_robust(init) and n_clusters > 1 else 0
     plain = by_distance(X, starts(X, n_clusters, init, n_init - count, generator, bounded=False))
     if count == 0:
         return plain

@@ -16,7 +16,7 @@ from algorithms.centroid.lloyd import kmeans
 from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.distances import cluster_means
 from algorithms.core.fit import Fit, Floats, Labels
-from algorithms.core.seeding import Init, require_distinct, starts
+from algorithms.core.seeding import Init, is_robust, require_distinct, starts
 from algorithms.core.sharing import shared
 from algorithms.graph.cuts import normalised_cuts, refined
 from algorithms.graph.neighbours import nearest_neighbours
@@ -114,7 +114,7 @@ def spectral_clustering(
         given = nearest_partition(distinct, starts(points, n_clusters, init, 1, generator)[0])
 
     cluster = partial(kmeans, init=init, n_init=n_init, max_iter=max_iter, tol=tol, rng=generator)
-    search = given is None and init == "robust" and n_init > 1
+    search = is_robust(init) and n_init > 1
     nodes, toll, tried = np.arange(len(distinct)), float(places.reach), []
     for _ in range(ROUNDS):
         nodes, components = _largest_components(graph, nodes, copies, n_clusters)

@@ -20,7 +20,7 @@ from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.pairwise import is_wide
 from algorithms.core.partition import reseed_empty
 from algorithms.core.search import relocate
-from algorithms.core.seeding import Init, starts
+from algorithms.core.seeding import Init, is_robust, starts
 from algorithms.core.sharing import sharing_within_call
 from algorithms.core.threads import in_parallel
 from algorithms.kernel_methods.gram import Centroids, Expansion, Factor, Matrix, gram_of, peak_bytes
@@ -119,7 +119,7 @@ def kernel_kmeans(
             return best_of(nearest_partition(points, centers)[None])
 
         best = best_of(np.vstack([partitions, *further_starts]))
-        if isinstance(init, str) and init == "robust" and n_init > 1:
+        if is_robust(init) and n_init > 1:
             if n_clusters > FEW_CLUSTERS:
                 best = relocate(descend, points, best, init, n_init, generator)
             if isinstance(kernel, Gaussian) and len(

@@ -13,7 +13,7 @@ import numpy as np
 from algorithms.core.distances import cluster_means, nearest_centers
 from algorithms.core.fit import Fit, Floats, Labels
 from algorithms.core.radius import fixed_sample
-from algorithms.core.seeding import Init
+from algorithms.core.seeding import Init, is_robust
 from algorithms.core.sharing import shared
 from algorithms.graph.neighbours import nearest_neighbours
 from algorithms.kernel_methods.input_space import distinct_rows, kernel_for
@@ -45,7 +45,7 @@ def fit_at_best_width(
     """
     usual = kernel_for(X, n_clusters, kernel, narrow=narrow)
     first = fit_with(usual, [])
-    is_search = isinstance(init, str) and init == "robust" and n_init > 1
+    is_search = is_robust(init) and n_init > 1
     if not (is_search and isinstance(usual, Gaussian) and as_kernel(kernel) == Gaussian("auto")):
         return first
     found = shared(X, ("curved groups", n_clusters), lambda: curved_groups(X, int(n_clusters)))

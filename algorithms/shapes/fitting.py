@@ -16,7 +16,7 @@ from algorithms.core.noise import Delta, auto_delta
 from algorithms.core.radius import cluster_radius, probes
 from algorithms.core.scatter import leading_directions
 from algorithms.core.search import relocate
-from algorithms.core.seeding import Init, starts
+from algorithms.core.seeding import Init, is_robust, starts
 from algorithms.core.sharing import shared
 from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.prototypes import Problem, Refit, as_fit, reweigh, settle
@@ -85,7 +85,7 @@ def fit_shape(
     def weights_around(centers: Floats) -> Floats:
         return reweigh(squared_distances(centers, X), g, reach)
 
-    n_subsets = int(shape.subset_share * n_init) if isinstance(init, str) and init == "robust" else 0
+    n_subsets = int(shape.subset_share * n_init) if is_robust(init) else 0
     n_seeds, bounded = n_init - n_subsets, delta is not None
     seeds = starts(X, n_clusters, init, max(n_seeds, 1), generator, bounded=bounded)[:n_seeds]
     subsets = _subset_starts(shape, X, n_clusters, n_subsets, generator) if n_subsets else ()
