@@ -95,15 +95,8 @@ def _look_up(table: Floats, first: int, candidates: Labels, nearest: Floats, tri
     sums, each = np.zeros((len(candidates), TILE)), len(candidates) // nearest.shape[1]
     for i in range(len(candidates)):
         for tile in range(len(nearest)):
-            _record(
-                load(table, (candidates[i], (first + tile) * TILE), TILE),
-                tile,
-                i,
-                i // each,
-                nearest,
-                trials,
-                sums,
-            )
+            distances = load(table, (candidates[i], (first + tile) * TILE), TILE)
+            _record(distances, tile, i, i // each, nearest, trials, sums)
     return sums
 
 

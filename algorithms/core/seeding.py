@@ -107,9 +107,8 @@ def _draw(X: Floats, n_clusters: int, init: str, n_init: int, generator: np.rand
     if init == "kmeans++":
         return plusplus(X, n_clusters, n_init, generator)
     if init == "random":
-        return X[
-            _greedy(*_measured(X), n_clusters, generator.random((n_init, n_clusters, 1)), np.array([UNIFORM]))
-        ]
+        draws = generator.random((n_init, n_clusters, 1))
+        return X[_greedy(*_measured(X), n_clusters, draws, np.array([UNIFORM]))]
     sample, n_steps = pool(X, n_clusters, generator), 2 * n_clusters - 1
     draws = generator.random((n_init, n_steps, 2 + int(2 * math.log(n_clusters))))
     centers = sample[_greedy(*_measured(sample), n_clusters, draws, CAPS)]
@@ -152,7 +151,8 @@ def _count_distinct(X: Floats, enough: int) -> int:
 def _greedy(X: Floats, columns: Floats, n_clusters: int, draws: Floats, caps: Floats) -> Labels:
     """The rows of each start, from uniform ``draws`` of shape (n_starts, n_steps, n_candidates).
 
-    Steps beyond the first ``n_clusters`` challenge the centres in turn.
+    X and ``columns`` are as `_measured` gives them. Steps beyond the first ``n_clusters``
+    challenge the centres in turn.
     """
     nearest, work = np.empty(len(X)), np.empty((3, len(X)))
     chosen = np.full((len(draws), n_clusters), -1, np.int64)

@@ -41,7 +41,7 @@ def unit_rows(rows: Floats) -> Floats:
 def _next_eigenvectors(
     matrix: csr_array, known: Floats, components: Labels, count: int, tol: float
 ) -> Floats:
-    """(n_nodes, count): the leading eigenvectors at right angles to the ``known`` ones, the first last."""
+    """(n_nodes, count): the leading eigenvectors at right angles to the ``known`` ones, in rising order."""
     n, entries = len(known), known.sum(axis=1)
     if n <= max(DENSE_NODES, 6 * count):
         deflated = matrix.toarray() - 3 * known @ known.T  # no eigenvalue was below −1

@@ -23,9 +23,8 @@ def nearest_neighbours(points: Floats, queries: Floats, count: int) -> tuple[Lab
     Both have shape (len(queries), count).
     """
     n_features = points.shape[1]
-    if np.log2(len(points)) < min(
-        2 * n_features - 1, n_features + 5
-    ):  # a tree would visit most of its leaves
+    least_depth = min(2 * n_features - 1, n_features + 5)  # a shallower tree would visit most of its leaves
+    if np.log2(len(points)) < least_depth:
         return _by_products(points, queries, count)
     from scipy.spatial import KDTree  # slow to import, and every run ends by importing this module
 

@@ -122,10 +122,10 @@ def kernel_kmeans(
         if is_robust(init) and n_init > 1:
             if n_clusters > FEW_CLUSTERS:
                 best = relocate(descend, points, best, init, n_init, generator)
-            if isinstance(kernel, Gaussian) and len(
-                moved := _strays_moved(points, kernel, best, n_init // 2)
-            ):
-                best = min(best, best_of(moved), key=lambda descent: descent.objective)
+            if isinstance(kernel, Gaussian):
+                moved = _strays_moved(points, kernel, best, n_init // 2)
+                if len(moved):
+                    best = min(best, best_of(moved), key=lambda descent: descent.objective)
         rule = best.centroids().nearest
         return Fit(best.centers, best.labels, None, best.objective, best.n_iter, best.converged, rule=rule)
 

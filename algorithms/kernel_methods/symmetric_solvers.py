@@ -87,9 +87,8 @@ def _repeat(steps: Callable[..., int], gram: Gram, H: Floats, count: int, state:
     live, is_factor = np.arange(len(H)), isinstance(gram, Factor)
     rows = gram.features.T if isinstance(gram, Factor) else gram.values
     if H.shape[1] * rows.size <= SMALL_WORK:
-        return live[
-            : steps((np.ascontiguousarray(rows), is_factor), H, live, np.empty(H.shape), count, state)
-        ]
+        small = np.ascontiguousarray(rows), is_factor
+        return live[: steps(small, H, live, np.empty(H.shape), count, state)]
     large = np.empty((0, 0)), is_factor
     for _ in range(count):
         live = live[: steps(large, H, live, _products(gram, H, live), 1, state)]
