@@ -22,7 +22,7 @@ REVISIONS: dict[str, int] = {
     "algorithm.kernel_kmeans": 3,
     "algorithm.kmeans": 2,
     "algorithm.m_clustering": 3,
-    "algorithm.m_regression": 2,
+    "algorithm.m_regression": 3,
     "algorithm.maximal_density": 3,
     "algorithm.mcd_clustering": 3,
     "algorithm.nmf": 3,

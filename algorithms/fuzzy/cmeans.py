@@ -16,12 +16,12 @@ from algorithms.core.checks import Count, NonNegative, Rng, as_points, checked
 from algorithms.core.fit import Fit, Floats
 from algorithms.core.labelling import nearest_within
 from algorithms.core.memberships import TINY
+from algorithms.core.momentum import descend_with_momentum
 from algorithms.core.noise import Delta, auto_delta
 from algorithms.core.seeding import Init, require_distinct
 from algorithms.fuzzifiers import FuzzifierLike, as_fuzzifier
 from algorithms.fuzzy.blocks import blocked, move_centers
 from algorithms.fuzzy.context import Context, context_weights
-from algorithms.fuzzy.momentum import descend_with_momentum
 
 
 @checked

@@ -9,6 +9,7 @@ from algorithms.core.alternating import Descent, descend
 from algorithms.core.checks import Count, NonNegative, checked
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats, RegressionFit
+from algorithms.core.momentum import descend_with_momentum
 from algorithms.losses import Loss, LossLike, as_loss
 from algorithms.regression.design import as_design
 from algorithms.regression.least_squares import ROUNDING, add_least_squares, fill_residuals, magnitude_at
@@ -16,6 +17,7 @@ from algorithms.regression.starts import least_absolute_deviations
 
 NORMAL_QUARTILE = 0.6744897501960817  # Φ⁻¹(0.75)
 
+PLAIN_STEPS = 25  # most fits need no more, and the rest go on with momentum
 _PROBES = np.geomspace(0.01, 100, 41)
 
 
@@ -62,14 +64,21 @@ def m_regression(
         move = math.sqrt(add_least_squares(columns, residuals, weights, coef) / mass)
         return coef, max(move - rounding, 0.0) / scale
 
-    if _redescends(estimator):
+    def step_in_place(rows: Floats) -> tuple[float, float]:
+        move = step(rows[0])[1]
+        return move, move  # the objective changes with the scale, so it is the move that must shrink
+
+    if has_many_minima := _redescends(estimator):
         start = least_absolute_deviations(columns, response, weights)
         fill_residuals(columns, response, start, residuals)
         weights[:] = np.abs(residuals) <= magnitude_at(residuals, len(residuals) // 2)
     else:
         start = np.zeros(len(columns))
         add_least_squares(columns, response, weights, start)
-    coef, n_iter, change = descend(step, Descent(start), max_iter, tol)
+    # Momentum could carry the fit over to another minimum.
+    plain = descend(step, Descent(start), max_iter if has_many_minima else min(max_iter, PLAIN_STEPS), tol)
+    begun = plain._replace(state=plain.state[None])
+    (coef,), n_iter, change = descend_with_momentum(step_in_place, begun, max_iter, tol).descent
     scale, _ = _measure(columns, response, coef, weights, residuals)
     objective = float(estimator.rho(residuals / scale).sum())
     scale *= float(design.spreads[-1])

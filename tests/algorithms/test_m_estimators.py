@@ -163,3 +163,15 @@ def test_clustering_reseeds_an_empty_cluster_and_follows_a_far_shift():
     fit = m_clustering(X + 1e8, 3, init=np.array([[0, 0], [8, 0], [-50, 900]]) + 1e8)
     assert fit.converged
     assert bias(fit, centers + 1e8) < 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_hubers_equations_are_solved_where_leverage_makes_reweighting_creep(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 30))
+    y = 1 + X.sum(axis=1) + rng.normal(size=200)
+    y[:20], X[:10] = rng.uniform(-30, 30, 20), 10 * X[:10]
+    fit = m_regression(X, y, max_iter=150)
+    pulls = np.clip((y - fit.predict(X)) / fit.scale, -1.345, 1.345)
+    assert fit.converged
+    np.testing.assert_allclose(pulls @ np.column_stack([np.ones(200), X]), 0, atol=1e-4)

@@ -1,8 +1,8 @@
-"""Nesterov's momentum for a step that moves centres to weighted means.
+"""Nesterov's momentum for a step that reweights the points and refits centres or coefficients.
 
-Where clusters overlap, the plain steps creep in one direction for hundreds of turns. So each step begins a
-little beyond where the last one ended. The momentum is dropped when a step turns against it (O'Donoghue and
-Candès, 2015), and a step that raises the objective is taken back.
+Where clusters overlap or many rows have leverage, the plain steps creep in one direction for hundreds of
+turns. So each step begins a little beyond where the last one ended. The momentum is dropped when a step turns
+against it (O'Donoghue and Candès, 2015), and a step that raises the objective is taken back.
 """
 
 import math
