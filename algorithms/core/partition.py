@@ -1,6 +1,9 @@
 """Steps that the methods with hard labels have in common."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.core.compiled import compiled
 from algorithms.core.fit import Floats, Labels
@@ -52,10 +55,10 @@ def keep_closest(labels: Labels, distances: Floats, n_kept: int) -> None:
 
 
 @compiled
-def record_changes(labels: Labels, previous: Labels) -> int:
-    """Count the labels that differ from ``previous``, and bring that up to date."""
+def record_changes(values: NDArray[Any], previous: NDArray[Any]) -> int:
+    """Count the labels or weights that differ from ``previous``, and bring that up to date."""
     changed = 0
-    for j in range(len(labels)):
-        changed += labels[j] != previous[j]
-        previous[j] = labels[j]
+    for j in range(len(values)):
+        changed += values[j] != previous[j]
+        previous[j] = values[j]
     return changed

@@ -7,6 +7,7 @@ import numpy as np
 from algorithms.core.compiled import compiled
 from algorithms.core.eigen import bound_ratio
 from algorithms.core.fit import Floats
+from algorithms.core.partition import record_changes
 from algorithms.gaussian.ellipsoids import refit
 from algorithms.gaussian.likelihoods import (
     STUDENT,
@@ -48,18 +49,18 @@ def descend(
     weights, sizes, distances = state[: k * n].reshape(k, n), state[k * n :], np.empty((k, n))
     hard = likelihood.kind == TRIMMED
     path = np.empty((1 if hard else 3, len(state)))
-    _copy(state, path[0])
+    record_changes(state, path[0])
     n_iter, n_recorded, leaping, earlier = 0, 0, False, objective
     while n_iter < max_iter:
         _maximise(mixture, weights, sizes, columns, likelihood, move)
         reached = _expect(mixture, weights, sizes, columns, likelihood, distances, leaping)
         if leaping and not reached < objective:
-            _copy(path[2], state)
+            record_changes(path[2], state)
             leaping = False
             continue
         n_iter += 1
         settled = abs(objective - reached) <= tol * n and not leaping
-        unchanged = _copy(state, path[n_recorded]) == 0 and n_recorded == 0
+        unchanged = record_changes(state, path[n_recorded]) == 0 and n_recorded == 0
         if settled or unchanged:
             return reached, n_iter, True
         objective, leaping = reached, False
@@ -125,13 +126,3 @@ def _leap(path: Floats, state: Floats, n_weights: int) -> bool:
         step, bend = path[1, j] - path[0, j], path[2, j] - 2 * path[1, j] + path[0, j]
         state[j] = max(path[0, j] + 2 * length * step + length**2 * bend, 1e-3 * path[2, j])
     return True
-
-
-@compiled
-def _copy(source: Floats, target: Floats) -> int:
-    """Returns the number of values that changed."""
-    n_changed = 0
-    for j in range(len(source)):
-        n_changed += target[j] != source[j]
-        target[j] = source[j]
-    return n_changed
