@@ -161,8 +161,10 @@ def _drop_met(overlaps: Floats, share: float, kept: NDArray[np.bool_]) -> None:
 @compiled
 def _fill_products(small: Small, H: Floats, live: Labels, P: Floats) -> None:
     rows, is_factor = small
+    if len(rows) == 0:  # K is large, and P has been given
+        return
     projected = np.empty((H.shape[1], len(rows)))
-    for slot in range(len(live) if len(rows) else 0):
+    for slot in range(len(live)):
         fill_inner_products(H[live[slot]], rows, projected if is_factor else P[slot], 0, len(rows))
         if is_factor:
             multiply_into(projected, rows, P[slot])
